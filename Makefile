@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+
+.PHONY: book test notebooks lab
+
+## Execute every notebook and render _build/html/index.html.
+book: $(READY)
+	$(BIN)/jupyter-book build --all --warningiserror --keep-going .
+
+test: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/pytest
+	$(BIN)/pytest --nbval --nbval-current-env notebooks/*.ipynb
+
+## Execute the .py sources and store their outputs. ONLY="a b" picks some.
+notebooks: $(READY)
+	$(BIN)/python tools/refresh_notebooks.py $(ONLY)
+
+lab: $(READY)
+	$(BIN)/jupyter lab notebooks
+
+$(READY): requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "aggmdp needs Python 3.11 or later; set PYTHON")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip install --quiet --python .venv --compile-bytecode -r requirements.txt -e .
+	touch $@

@@ -1,0 +1,242 @@
+r"""The solver for general MDPs: policy iteration with inexact evaluation and a certificate.
+
+Whatever produced a vector :math:`v`, one Bellman step bounds the optimum (MacQueen 1966). With
+:math:`d = Tv - v`,
+
+.. math:: Tv + \frac{\alpha}{1-\alpha}\min d \le v^* \le Tv + \frac{\alpha}{1-\alpha}\max d .
+
+The solver stops on that bound alone, plus an allowance for rounding. So it is free to evaluate
+each policy by whatever suits the chain: plain sweeps if it mixes quickly, band elimination if it
+makes short moves, Gauss-Seidel sweeps if it drifts one way, and a Krylov method otherwise.
+"""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from . import sweeps
+from .compiled import Floats, Ints
+from .errors import InputError
+from .mdp import MDP
+from .sweeps import Rows
+from .validation import endless
+
+TOLERANCE = 1e-6
+EPSILON = float(np.finfo(float).eps)
+LONGEST_LIFE = 1e13
+# Up to here a direct solve is as quick as sweeps, and it settles ties exactly.
+_SMALL = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The optimal values of a model, and a policy that attains them.
+
+    >>> import aggmdp as am
+    >>> solution = am.solve(am.StoppingProblem([[1, 0], [0.25, 0.75]], [0, 3], 1))
+    >>> solution.values, solution.policy, solution.error < 1e-6
+    (array([0., 4.]), array([0, 0]), True)
+    """
+
+    values: Floats
+    #: An action for each state. Of actions that the solver cannot tell apart, the lowest.
+    policy: Ints
+    #: No value is further than this from the true one.
+    error: float
+
+
+def optimise(
+    mdp: MDP,
+    tolerance: float | None = TOLERANCE,
+    *,
+    policy: Ints | None = None,
+    start: Floats | None = None,
+) -> Solution:
+    """Solve `mdp`, or evaluate `policy` in it. A tolerance of None asks for full precision."""
+    rewards = np.where(mdp.available.T, mdp.rewards.T, -np.inf)
+    rows, discount = sweeps.rows_of(_live_rows(mdp)), mdp.discount
+    if policy is not None:
+        rows, rewards = sweeps.follow(rows, rewards, policy)
+    earned = mdp.rewards if policy is None else rewards
+    scale = max(earned.max(), -earned.min())
+    horizon = 1 / (1 - discount) if discount < 1 else _longest_life(mdp)
+    if float(scale) * horizon > 1e150:
+        raise InputError(f"rewards as large as {scale:g} would overflow; rescale them")
+    # Tiny rewards need a tolerance to match, or any policy would pass as optimal.
+    wanted = 0.0 if tolerance is None else min(tolerance, TOLERANCE * scale)
+    values = np.zeros(mdp.n_states) if start is None else start
+    solution = _iterate(rows, rewards, discount, horizon, wanted, values)
+    if tolerance is not None and solution.error > tolerance:
+        solution = _refine(rows, rewards, discount, horizon, tolerance, solution.values)
+        if solution.error > tolerance:
+            warnings.warn(
+                f"double precision certifies these values to {solution.error:.2g}, "
+                f"not {tolerance:g}; rescale the rewards for a smaller absolute error",
+                stacklevel=3,
+            )
+    return solution
+
+
+def action_values(mdp: MDP, values: Floats) -> Floats:
+    """Return the worth of each action in each state, minus infinity where it is unavailable."""
+    ahead = (mdp.stacked @ values).reshape(mdp.n_actions, mdp.n_states).T
+    return np.where(mdp.available, mdp.rewards + mdp.discount * ahead, -np.inf)
+
+
+def _live_rows(mdp: MDP) -> sparse.csr_array:
+    """Without discounting, cut the moves out of ended states, so that I - P is invertible."""
+    if mdp.discount < 1:
+        return mdp.stacked
+    live = sparse.diags_array(np.tile(~mdp.ended, mdp.n_actions).astype(float))
+    return sparse.csr_array(live @ mdp.stacked).sorted_indices()
+
+
+def _longest_life(mdp: MDP) -> float:
+    """Bound the expected number of steps to the end, over all states and policies."""
+    steps = np.where(mdp.available.T, ~mdp.ended, -np.inf)
+    rows = sweeps.rows_of(_live_rows(mdp))
+    life = _iterate(rows, steps, 1.0, 1.0, 0.01, np.zeros(mdp.n_states))
+    if not (bounded := np.abs(life.values) < LONGEST_LIFE).all():
+        raise endless(bounded.argmin())
+    return float(life.values.max()) / 0.98 + 1
+
+
+def _longest_row(rows: Rows) -> int:
+    return int(np.diff(rows[2]).max())
+
+
+def _iterate(
+    rows: Rows, rewards: Floats, discount: float, horizon: float, tolerance: float, values: Floats
+) -> Solution:
+    # The bounds' midpoint halves the error. Undiscounted, there is no midpoint to take.
+    reach = horizon * discount / 2 if discount < 1 else horizon
+    goal = 0.5 * tolerance / max(reach, 0.5)
+    evaluator = _Evaluator(rows, rewards, discount)
+    longest_row = _longest_row(rows)
+    noise = 0.0
+    while True:
+        improved, policy = sweeps.backup(rows, rewards, discount, values, max(goal, noise) / 2)
+        low, high, largest = sweeps.change_range(improved, values)
+        largest += max(high, -low)
+        noise = (8 + np.sqrt(longest_row) + evaluator.stalls) * EPSILON * largest
+        if not high - low > max(goal, noise):
+            break
+        values = evaluator.improve(policy, improved, low, high, max(goal, noise))
+    if discount < 1:
+        improved += reach * (low + high)
+    rounding = (longest_row + 4) * EPSILON * largest * horizon
+    return Solution(improved, policy, float(reach * (high - low) + rounding))
+
+
+def _refine(
+    rows: Rows, rewards: Floats, discount: float, horizon: float, tolerance: float, values: Floats
+) -> Solution:
+    """Solve for the error in `values`: the same MDP, with Bellman residuals as its rewards."""
+    data, columns, pointers = rows
+    matrix: Any = sparse.csr_array(
+        (data.astype(np.longdouble), columns.view(np.int32), pointers.view(np.int32)),
+        (rewards.size, len(values)),
+    )
+    precise = values.astype(np.longdouble)
+    totals = matrix @ np.ones_like(precise)
+    ahead = (matrix @ precise / np.where(totals > 0, totals, 1)).reshape(rewards.shape)
+    residuals = (rewards + discount * ahead - precise).astype(float)
+    fix = _iterate(rows, residuals, discount, horizon, tolerance / 2, np.zeros(len(values)))
+    rounding = (_longest_row(rows) + 4) * float(np.finfo(np.longdouble).eps) * horizon + EPSILON / 2
+    error = fix.error + rounding * float(np.abs(values).max())
+    return Solution(values + fix.values, fix.policy, error)
+
+
+class _Evaluator:
+    """Moves values towards those of a policy, dropping each method once it proves slow."""
+
+    def __init__(self, rows: Rows, rewards: Floats, discount: float) -> None:
+        self.rows, self.rewards, self.discount = rows, rewards, discount
+        self.mixes = discount < 1 and rewards.shape[1] > _SMALL
+        self.dwell: Floats | None = None
+        self.policy: Ints = np.empty(0, np.int64)
+        self.least_span = np.inf
+        #: Rounds in a row that kept the policy and did not tighten the bound.
+        self.stalls = 0
+
+    def improve(self, policy: Ints, values: Floats, low: float, high: float, goal: float) -> Floats:
+        """Return better values, given a Bellman step that changed them by `low` to `high`."""
+        span = high - low
+        settled = np.array_equal(policy, self.policy)
+        self.stalls = self.stalls + 1 if settled and span >= self.least_span else 0
+        self.policy, self.least_span = policy, min(span, self.least_span)
+        if not settled:
+            self.chain, self.earned = sweeps.follow(self.rows, self.rewards, policy)
+        target = goal / 2 if settled or len(self.rewards) == 1 else max(goal / 2, span / 50)
+        if self.mixes:
+            return self._plain_sweeps(values, span, target)
+        if (direct := self._band_elimination()) is not None:
+            return direct
+        return self._ordered_sweeps(values, target)
+
+    def _plain_sweeps(self, values: Floats, span: float, target: float) -> Floats:
+        spans = [span]
+        while self.mixes and spans[-1] > target:
+            new, _ = sweeps.backup(self.chain, self.earned, self.discount, values, 0.0)
+            low, high, _ = sweeps.change_range(new, values)
+            values = new
+            spans.append(high - low)
+            self.mixes = len(spans) < 5 or spans[-1] < 0.5 * spans[-5]
+        return values + self.discount / (1 - self.discount) * low
+
+    def _band_elimination(self) -> Floats | None:
+        size = len(self.policy)
+        down, up = sweeps.bandwidths(self.chain)
+        if size > _SMALL and size * (down + 1) * (down + up + 1) > 100 * len(self.chain[0]):
+            return None
+        from scipy.linalg import solve_banded
+
+        band = sweeps.banded_system(self.chain, self.discount, down, up)
+        return solve_banded((down, up), band, self.earned[0], overwrite_ab=True, check_finite=False)
+
+    def _ordered_sweeps(self, values: Floats, target: float) -> Floats:
+        if self.dwell is None:
+            self.dwell = sweeps.self_loops(self.rows, self.discount, len(values))
+        dwell = np.take_along_axis(self.dwell, self.policy[None], axis=0)
+        changes = [np.inf]
+        while changes[-1] > target:
+            changes.append(
+                sweeps.gauss_seidel(self.chain, self.earned, dwell, self.discount, values)
+            )
+            if len(changes) > 4 and changes[-1] > 0.5 * changes[-4]:
+                values = self._krylov(values, dwell, target)
+                break
+        if len(self.rewards) > 1:
+            sweeps.gauss_seidel(self.rows, self.rewards, self.dwell, self.discount, values)
+        return values
+
+    def _krylov(self, values: Floats, dwell: Floats, target: float) -> Floats:
+        from scipy.sparse.linalg import LinearOperator, bicgstab, spsolve
+
+        size = len(values)
+
+        def smooth(residual: Floats) -> Floats:
+            correction = np.zeros(size)
+            sweeps.gauss_seidel(self.chain, residual[None], dwell, self.discount, correction)
+            return correction
+
+        data, columns, pointers = self.chain
+        chain = sparse.csr_array(
+            (data, columns.view(np.int32), pointers.view(np.int32)), (size,) * 2
+        )
+        system = sparse.eye_array(size, format="csr") - self.discount * chain
+        residual = self.earned[0] - system @ values
+        largest = np.abs(residual).max()
+        if largest <= target / 2:
+            return values
+        smoother = LinearOperator((size, size), smooth, dtype=float)
+        with np.errstate(all="ignore"):
+            step, _ = bicgstab(
+                system, residual / largest, rtol=max(target / largest / 4, 1e-10),
+                maxiter=500, M=smoother,
+            )  # fmt: skip
+            solved = np.abs(system @ step - residual / largest).max() < 0.9
+        return values + (step * largest if solved else spsolve(system, residual))

@@ -1,0 +1,39 @@
+"""The ``aggmdp`` command. Every failure that a user can cause is one line and a non-zero exit."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from ..errors import InputError
+from .arguments import parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    try:
+        options = parser().parse_args(argv)
+        # Imported late, so that --help and a mistyped flag answer at once.
+        from . import commands
+
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: _report("warning", message)
+            commands.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (InputError, OSError) as error:
+        _report("error", error)
+        return 2
+    except MemoryError:
+        _report("error", "this input needs more memory than is available")
+        return 2
+    except KeyboardInterrupt:
+        _report("error", "interrupted")
+        return 130
+    return 0
+
+
+def _report(kind: str, message: object) -> None:
+    print(f"aggmdp: {kind}:", *str(message).split(), file=sys.stderr)

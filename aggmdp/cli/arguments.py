@@ -1,0 +1,74 @@
+"""The flags of each command. This module imports nothing heavy."""
+
+import argparse
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ..errors import InputError
+
+_MODEL = "deterioration, or a .npz or .mat file"
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message} (see {self.prog} --help)")
+
+
+def _integers(text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list such as 25,100") from None
+
+
+def parser() -> argparse.ArgumentParser:
+    """Return the parser of the whole command line."""
+    top = _Parser(prog="aggmdp", description="How many states should an MDP have?")
+    top.add_argument("--version", action="version", version=f"aggmdp {version('aggmdp')}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary, add_flags in [
+        ("study", "simulate, lump, estimate and measure regret", _study),
+        ("check", "test the conditions for a threshold policy", _check),
+    ]:
+        add_flags(commands.add_parser(name, help=summary, description=summary).add_argument)
+    return top
+
+
+def _model(flag: Any, **settings: Any) -> None:
+    flag("model", metavar="MODEL", help=_MODEL, **settings)
+    flag("--discount", type=float, metavar="D", help="use this discount instead of the model's")
+
+
+def _seed(flag: Any) -> None:
+    flag("--seed", type=int, default=0, metavar="S", help="random seed (default: 0)")
+
+
+def _json(flag: Any) -> None:
+    flag("--json", action="store_true", help="print JSON")
+
+
+def _plot(flag: Any) -> None:
+    flag("--plot", type=Path, metavar="FILE", help="draw to a .png, .svg or .pdf file")
+
+
+def _study(flag: Any) -> None:
+    _model(flag, nargs="?", default="deterioration")
+    flag("--trajectories", type=_integers, default=[10, 25, 50, 100, 500, 1000], metavar="M,M",
+         help="histories per data set (default: 10,25,50,100,500,1000)")  # fmt: skip
+    flag("--states", type=_integers, metavar="K,K",
+         help="numbers of states (default: J over 1, 2, 4, 5, 10 and 20)")  # fmt: skip
+    flag("--replications", type=int, default=100, metavar="R", help="data sets (default: 100)")
+    _seed(flag)
+    flag("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+    flag("--out", type=Path, metavar="FILE.csv", help="write a row for each fit")
+    _plot(flag)
+
+
+def _check(flag: Any) -> None:
+    _model(flag, nargs="?", default="deterioration")
+    flag("-k", type=int, metavar="K", help="also check the model lumped into K states")
+    _json(flag)

@@ -1,0 +1,94 @@
+"""What each command computes, prints and writes."""
+
+import json
+import os
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import aggmdp as am
+
+from ..errors import InputError
+from ..files import replacing
+from ..stopping import require_stopping
+
+_PICTURES = (".png", ".svg", ".pdf")
+
+
+def run(options: Namespace) -> None:
+    """Run the command that `options` names."""
+    {"study": _study, "check": _check}[options.command](options)
+
+
+def _study(options: Namespace) -> None:
+    _require_outputs(options.model, (options.out, (".csv",)), (options.plot, _PICTURES))
+    problem = _stopping_problem(options)
+    fits = am.run_study(
+        problem,
+        trajectories=options.trajectories,
+        states=options.states or [max(1, problem.n_states // d) for d in (1, 2, 4, 5, 10, 20)],
+        replications=options.replications,
+        rng=options.seed,
+        n_jobs=options.jobs,
+        progress=sys.stderr.isatty(),
+    )
+    if options.out:
+        with replacing(options.out) as temporary:
+            fits.to_csv(temporary, index=False)
+    unit = "months" if options.model == "deterioration" else "reward"
+    _draw(options.plot, lambda: am.plots.regret(fits, unit=unit))
+    summary = am.summarise(fits)
+    cells = summary["mean"].map("{:.1f}".format) + summary["se"].map(" ({:.1f})".format)
+    print(f"Mean regret per 1000 units (standard error), {options.replications} replications")
+    for rule, table in cells.groupby("rule", sort=False):
+        wide = table.droplevel("rule").unstack()[list(fits["states"].unique())]
+        print(f"\n{rule} rule\n{wide.rename_axis(index='M', columns='K').to_string()}")
+
+
+def _check(options: Namespace) -> None:
+    problem = _stopping_problem(options)
+    report = am.check(problem, None if options.k is None else am.lump(problem.n_states, options.k))
+    if not options.json:
+        print(report)
+        return
+    extra = {"guaranteed": report.guaranteed, "lumped_guaranteed": report.lumped_guaranteed}
+    fields = asdict(report) | extra
+    _print_json({k: v for k, v in fields.items() if options.k or not k.startswith("lumped")})
+
+
+def _stopping_problem(options: Namespace) -> Any:
+    problem = am.load_model(options.model, discount=options.discount)
+    require_stopping(problem)
+    return problem
+
+
+def _require_outputs(source: object, *outputs: tuple[Path | None, tuple[str, ...]]) -> None:
+    """Refuse a bad output path before any work is done."""
+    for path, suffixes in outputs:
+        if path is None:
+            continue
+        if path.suffix.lower() not in suffixes:
+            raise InputError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
+        if not path.parent.is_dir():
+            raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise InputError(f"cannot write {path}: it is a folder, or is read-only")
+        if path.resolve() == Path(str(source)).resolve():
+            raise InputError(f"cannot write {path}: that would overwrite the input")
+
+
+def _draw(path: Path | None, figure: Callable[[], Any]) -> None:
+    if path is None:
+        return
+    import matplotlib
+
+    matplotlib.use("agg")
+    with replacing(path) as temporary:
+        figure().savefig(temporary, dpi=150, format=path.suffix[1:].lower())
+
+
+def _print_json(fields: dict[str, Any]) -> None:
+    print(json.dumps(fields, default=lambda array: array.tolist(), allow_nan=False))

@@ -1,0 +1,11 @@
+"""The errors that aggmdp raises on purpose."""
+
+
+class InputError(ValueError):
+    """A model, a table or an argument cannot be used. The message names the cause.
+
+    >>> import aggmdp as am
+    >>> am.lump(4, 9)
+    Traceback (most recent call last):
+    aggmdp.errors.InputError: k must be a whole number from 1 to 4, not 9
+    """

@@ -1,0 +1,1 @@
+"""From observed histories to transition matrices."""

@@ -1,0 +1,134 @@
+"""Deteriorating units: the model of Pollack and Steimle's Appendix A, and random relatives."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from .. import validation as valid
+from ..aggregation import valid_aggregation
+from ..compiled import Floats, Ints, Seed
+from ..errors import InputError
+from ..stopping import MAX_DENSE_STATES, StoppingProblem
+from ..structure import Array
+
+
+def deterioration(
+    n_states: int = 100,
+    *,
+    stay: float = 0.1,
+    decline: float = 0.85,
+    top_reward: float = 40,
+    discount: float = 0.9975,
+) -> StoppingProblem:
+    """Return the paper's model: geometric jumps down and up, and a month of life for waiting.
+
+    A unit falls m states with probability ``stay * decline**m``. It rises m states with the like
+    probability that makes the row sum to 1. Jumps past either end stop there.
+
+    >>> import aggmdp as am
+    >>> print(am.solve(deterioration()).values[100].round(4))
+    65.3402
+    """
+    matrix, stop = _arrays(
+        n_states,
+        valid.number("stay", stay),
+        valid.number("decline", decline),
+        valid.number("top_reward", top_reward),
+        valid.discount_factor(discount),
+    )
+    return StoppingProblem(matrix, stop, discount)
+
+
+def exact_deterioration(
+    n_states: int = 100,
+    *,
+    stay: float = 0.1,
+    decline: float = 0.85,
+    top_reward: float = 40,
+    discount: float = 0.9975,
+) -> tuple[Array, Array, Array, Fraction]:
+    """Return the transitions, stop rewards, wait rewards and discount of that model as fractions.
+
+    >>> exact_deterioration(2)[0][1]
+    array([Fraction(17, 30), Fraction(1, 10), Fraction(1, 3)], dtype=object)
+    """
+    exact = [Fraction(str(value)) for value in (stay, decline, top_reward, discount)]
+    matrix, stop = _arrays(n_states, *exact)
+    return matrix, stop, np.array([0] + [1] * n_states, object), exact[-1]
+
+
+def _arrays(
+    n_states: int, stay: Any, decline: Any, top_reward: Any, discount: Any
+) -> tuple[Array, Array]:
+    top = valid.whole("n_states", n_states, most=MAX_DENSE_STATES)
+    if not (0 < stay < 1 and decline >= 0 and stay + decline <= 1 + 1e-12):
+        raise InputError(
+            f"stay must lie strictly between 0 and 1, and decline from 0 to 1 - stay, "
+            f"not {stay} and {decline}"
+        )
+    improve = max(1 - stay - decline, 0 * stay) / (1 - decline - stay * decline)
+    down = np.array([stay * decline**m for m in range(top + 1)])
+    up = np.array([stay * improve**m for m in range(top + 1)])
+    jumps = np.concatenate([down[:0:-1], up])
+    matrix = np.lib.stride_tricks.sliding_window_view(jumps, top + 1)[::-1].copy()
+    matrix[:, 0], matrix[:, top] = down / (1 - decline), up[::-1] / (1 - improve)
+    matrix[0], matrix[0, 0] = 0, 1
+    return matrix, tight_rewards(matrix, top_reward, discount)
+
+
+def tight_rewards(matrix: Array, top_reward: Any, discount: Any) -> Array:
+    """Return the stop rewards that meet the third threshold condition with equality."""
+    shrink = 1 - discount * (matrix[1:-1, 0] - matrix[2:, 0])
+    return np.concatenate([[0], np.cumprod(np.concatenate([[top_reward], shrink[::-1]]))[::-1]])
+
+
+def random_dfr(n_states: int, *, rng: Seed = None) -> Floats:
+    """Return a random transition matrix over the states 0 to `n_states` that is DFR.
+
+    >>> import aggmdp as am
+    >>> am.dfr(random_dfr(12, rng=0)).holds
+    True
+    """
+    top = valid.whole("n_states", n_states, most=MAX_DENSE_STATES)
+    random = valid.generator(rng)
+    below = random.dirichlet(np.full(top + 1, random.uniform(0.1, 2)), top).cumsum(axis=1)
+    return _from_cumulative(np.sort(below, axis=0)[::-1])
+
+
+def _from_cumulative(below: Floats) -> Floats:
+    return np.vstack([np.eye(1, len(below) + 1), np.diff(below, axis=1, prepend=0).clip(0)])
+
+
+def random_deterioration(
+    n_states: int, *, labels: Ints | None = None, rng: Seed = None
+) -> StoppingProblem:
+    """Return a random problem that meets the four threshold conditions.
+
+    With `labels`, its stop reward is constant within each group, which is the reward hypothesis
+    of Proposition 2.
+
+    >>> import aggmdp as am
+    >>> am.check(random_deterioration(12, rng=0)).guaranteed
+    True
+    """
+    top = valid.whole("n_states", n_states, most=MAX_DENSE_STATES)
+    random = valid.generator(rng)
+    groups = valid_aggregation(np.arange(top + 1) if labels is None else labels, top)
+    below = random_dfr(top, rng=random)[1:].cumsum(axis=1)
+    risk = below[:, 0].copy()
+    for row in range(1, top):
+        # The first two conditions cap each cumulative sum by that of the state below.
+        cap = below[row - 1] - (risk[row - 1] - risk[row]) * (np.arange(top + 1) <= row)
+        below[row] = np.minimum(below[row], cap)
+    matrix = _from_cumulative(below)
+    discount = random.uniform(0.5, 0.999)
+    slack = np.minimum(1, random.uniform(0, 1.5, top - 1)) * np.diff(groups[1:])
+    shrink = 1 + slack * discount * np.diff(risk)
+    shape = np.r_[0, np.cumprod(np.r_[1, shrink[::-1]])[::-1]]
+    wait = np.r_[0, np.sort(random.uniform(0.5, 1, top))]
+    # Scale the stop reward so that waiting and stopping break even in some state.
+    state = random.integers(1, top + 1)
+    level = wait[state] / max(shape[state] - discount * matrix[state] @ shape, 0.01)
+    stop = shape * level * random.uniform(0.9, 1.3)
+    return StoppingProblem(matrix, stop, discount, wait_rewards=wait)

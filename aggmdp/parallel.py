@@ -1,0 +1,34 @@
+"""Run independent jobs through joblib: on threads by default, or on any backend the caller sets."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+
+from . import validation as valid
+from .compiled import Seed
+from .errors import InputError
+
+Result = TypeVar("Result")
+
+
+def run_jobs(
+    work: Callable[..., Result], jobs: Iterable[tuple[Any, ...]], n_jobs: int | None
+) -> Iterator[Result]:
+    """Yield ``work(*job)`` for each job in order, holding only a few jobs at a time."""
+    workers = -1 if n_jobs is None else valid.whole("n_jobs", n_jobs, -1, 4096)
+    if workers == 0:
+        raise InputError("n_jobs must be at least 1, or -1 or None for all cores")
+    pool = joblib.Parallel(workers, prefer="threads", return_as="generator")
+    return pool(joblib.delayed(work)(*job) for job in jobs)
+
+
+def root_seed(rng: Seed) -> int:
+    """Draw the number from which all the streams of one experiment derive."""
+    return int(valid.generator(rng).integers(2**63))
+
+
+def stream(root: int, *key: int) -> np.random.Generator:
+    """Return the stream named by `key`. It does not depend on which worker asks, or when."""
+    return np.random.default_rng(np.random.SeedSequence(root, spawn_key=key))

@@ -1,0 +1,21 @@
+"""Figures. Each function returns a matplotlib figure, in one colour-blind-safe style."""
+
+from .stopping import (
+    aggregation,
+    gray_area,
+    gray_limits,
+    intervention_frequency,
+    lifetimes,
+    regret,
+)
+from .style import curves
+
+__all__ = [
+    "aggregation",
+    "curves",
+    "gray_area",
+    "gray_limits",
+    "intervention_frequency",
+    "lifetimes",
+    "regret",
+]

@@ -1,0 +1,218 @@
+"""The figures of Pollack and Steimle, drawn from a stopping problem or from `run_study`."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from .. import structure
+from ..aggregation import aggregate
+from ..errors import InputError
+from ..solving import best_threshold, evaluate, solve
+from ..stopping import StoppingProblem
+from .style import BLUE, GRAY, RED, SKY, panels, plain, shared_legend, styled
+
+_STATE = "State h (0 is failed)"
+
+
+@styled
+def aggregation(problem: StoppingProblem, labels: ArrayLike) -> Figure:
+    """Draw a transition matrix, cut into its groups, beside the lumped one (Figure 1).
+
+    >>> import aggmdp as am
+    >>> figure = aggregation(am.models.deterioration(12), am.lump(12, 3))
+    """
+    lumped = aggregate(problem, labels)
+    figure, grid = panels(1, 2, 3.6)
+    for axes, model, noun in zip(grid[0], (problem, lumped), ("state", "group"), strict=True):
+        image = axes.imshow(model.matrix, cmap="cividis", norm=PowerNorm(0.5, 0, 1))
+        axes.set(xlabel=f"Next {noun}", ylabel=f"Current {noun}")
+        axes.set_title(f"{model.n_states} working {noun}s")
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(MaxNLocator(integer=True))
+    for border in np.flatnonzero(np.diff(labels)) + 0.5:
+        grid[0, 0].axhline(border, color="white", linewidth=1)
+        grid[0, 0].axvline(border, color="white", linewidth=1)
+    figure.colorbar(image, ax=grid, label="Probability per step")
+    return figure
+
+
+@styled
+def gray_area(policy: ArrayLike) -> Figure:
+    """Draw a policy and shade its gray area (Figure 2).
+
+    >>> figure = gray_area([0, 1, 1, 1, 0, 1, 0, 1, 0, 0])
+    """
+    gray, actions = structure.gray_area(policy), np.asarray(policy)[1:]
+    figure, grid = panels(1, 1, 2)
+    axes, states = grid[0, 0], np.arange(1, len(actions) + 1)
+    if gray.states:
+        axes.axvspan(gray.lambda1 + 0.5, gray.lambda0 - 0.5, color="0.87", label="gray area")
+    for action, style, colour in [(0, "o", BLUE), (1, "s", RED)]:
+        axes.plot(states[actions == action], actions[actions == action], style, color=colour)
+    axes.axvline(gray.lambda1, color=RED, linestyle="--", label=rf"$\Lambda_1$ = {gray.lambda1}")
+    axes.axvline(gray.lambda0, color=BLUE, linestyle=":", label=rf"$\Lambda_0$ = {gray.lambda0}")
+    axes.set_yticks([0, 1], ["wait", "intervene"])
+    axes.set(xlabel=_STATE, ylabel="Action", ylim=(-0.5, 1.5))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    shared_legend(figure, axes)
+    return figure
+
+
+@styled
+def intervention_frequency(
+    fits: pd.DataFrame,
+    problem: StoppingProblem,
+    rows: Sequence[tuple[int, str]] | None = None,
+) -> Figure:
+    """Draw how often each state is told to intervene (Figure 3). `rows` lists (M, rule) pairs.
+
+    >>> import aggmdp as am
+    >>> problem = am.models.deterioration()
+    >>> fits = am.run_study(problem, trajectories=50, states=[20, 5], details=True, rng=0)
+    >>> figure = intervention_frequency(fits, problem)
+    """
+    rows = rows or list(fits.groupby(["trajectories", "rule"], sort=False).groups)  # type: ignore[arg-type]
+    ks, optimal = fits["states"].unique(), best_threshold(problem)
+    figure, grid = panels(len(rows), len(ks), 1 + 1.8 * len(rows), sharex=True, sharey=True)
+    for line, (m, rule) in zip(grid, rows, strict=True):
+        for axes, k in zip(line, ks, strict=True):
+            cell = fits[
+                (fits["trajectories"] == m) & (fits["rule"] == rule) & (fits["states"] == k)
+            ]
+            share = _stacked(cell, "policy")[:, 1:].mean(axis=0)
+            error = 2 * np.sqrt(share * (1 - share) / len(cell))
+            edges = np.arange(len(share) + 1) + 0.5
+            axes.stairs(100 * share, edges, fill=True, color=SKY, label="intervenes")
+            axes.stairs(
+                100 * (share + error).clip(0, 1), edges, baseline=100 * (share - error).clip(0, 1),
+                fill=True, color=BLUE, alpha=0.6, label="± 2 standard errors",
+            )  # fmt: skip
+            _mark_optimum(axes, optimal)
+            axes.set_title(f"K = {k}, M = {m}, {rule} rule")
+    figure.supxlabel(_STATE)
+    figure.supylabel("Replications that intervene (%)")
+    shared_legend(figure, grid[0, 0])
+    return figure
+
+
+@styled
+def gray_limits(fits: pd.DataFrame, problem: StoppingProblem) -> Figure:
+    """Draw the distributions of both ends of the gray area under the free rule (Figure 4).
+
+    >>> import aggmdp as am
+    >>> problem = am.models.deterioration()
+    >>> figure = gray_limits(am.run_study(problem, trajectories=50, states=20, rng=0), problem)
+    """
+    free, optimal = fits[fits["rule"] == "free"], best_threshold(problem)
+    if free.empty:
+        raise InputError("only the free rule has a gray area, and these fits do not include it")
+    figure, grid = _grid(free, "states", "trajectories", 1.5, sharex=True, sharey="row")
+    edges = np.arange(max(problem.n_states // 2, free["lambda0"].max()) + 2) - 0.5
+    for axes, k, m, cell in _cells(free, "states", "trajectories", grid):
+        for column, colour, label in [
+            ("lambda1", RED, r"$\Lambda_1$, last sure intervene"),
+            ("lambda0", BLUE, r"$\Lambda_0$, first sure wait"),
+        ]:
+            share = 100 * np.histogram(cell[column], edges)[0] / len(cell)
+            axes.stairs(share, edges, fill=True, color=colour, alpha=0.7, label=label)
+        _mark_optimum(axes, optimal)
+        axes.set_title(f"K = {k}, M = {m}")
+    figure.supxlabel(_STATE)
+    figure.supylabel("Replications (%)")
+    shared_legend(figure, grid[0, 0])
+    return figure
+
+
+@styled
+def regret(fits: pd.DataFrame, *, unit: str = "months") -> Figure:
+    """Draw the spread and the mean of regret for each K, M and rule (Figures 5 and 7).
+
+    >>> import aggmdp as am
+    >>> fits = am.run_study(am.models.deterioration(), trajectories=25, states=[100, 20], rng=0)
+    >>> figure = regret(fits)
+    """
+    figure, grid = _grid(fits, "trajectories", "rule", 2.3, sharey="row")
+    for axes, m, rule, cell in _cells(fits, "trajectories", "rule", grid):
+        by_k = (1000 * cell["regret"]).groupby(cell["states"], sort=False)
+        places = np.arange(by_k.ngroups)
+        axes.boxplot(
+            [losses for _, losses in by_k], positions=places, whis=(5, 95), showfliers=False,
+            tick_labels=[str(k) for k, _ in by_k], medianprops={"color": GRAY}, patch_artist=True,
+            boxprops={"facecolor": SKY, "alpha": 0.4}, label="quartiles; whiskers at 5% and 95%",
+        )  # fmt: skip
+        axes.errorbar(
+            places, by_k.mean(), 2 * by_k.sem(), color=RED, marker="o", capsize=3, zorder=3,
+            label="mean ± 2 standard errors",
+        )  # fmt: skip
+        axes.set_title(f"M = {m}, {rule} rule")
+    figure.supxlabel("Number of states K")
+    figure.supylabel(f"Regret ({plain(unit)} per 1000 units)")
+    shared_legend(figure, grid[0, 0])
+    return figure
+
+
+@styled
+def lifetimes(fits: pd.DataFrame, problem: StoppingProblem, *, unit: str = "months") -> Figure:
+    """Draw the values that the fitted models believe, beside the true ones (Figure 6).
+
+    There is a panel for each K, at the first M and rule in `fits`.
+
+    >>> import aggmdp as am
+    >>> problem = am.models.deterioration()
+    >>> fits = am.run_study(problem, trajectories=50, states=[20, 5], details=True, rng=0)
+    >>> figure = lifetimes(fits, problem)
+    """
+    first = fits.iloc[0]
+    fits = fits[(fits["trajectories"] == first["trajectories"]) & (fits["rule"] == first["rule"])]
+    rows = -(-fits["states"].nunique() // 2)
+    figure, grid = panels(rows, 2, 1 + 2.3 * rows, sharex=True, sharey=True)
+    states = np.arange(1, problem.n_states + 1)
+    never = evaluate(problem, np.zeros(problem.n_states + 1))
+    lines = [
+        ("estimated_values", solve(problem).values, RED, "best policy"),
+        ("estimated_never_values", never, BLUE, "never intervene"),
+    ]
+    for axes in grid.flat[fits["states"].nunique() :]:
+        axes.remove()
+    for axes, (k, cell) in zip(grid.flat, fits.groupby("states", sort=False), strict=False):
+        for column, truth, colour, label in lines:
+            believed = pd.DataFrame(_stacked(cell, column)[:, 1:])
+            low, high = believed.quantile(0.025), believed.quantile(0.975)
+            axes.fill_between(states, low, high, color=colour, alpha=0.25, linewidth=0)
+            axes.plot(states, believed.mean(), color=colour, label=f"{label}: mean, central 95%")
+            axes.plot(states, truth[1:], "--", color=colour, label=f"{label}: true")
+        axes.set_title(f"K = {k}, M = {first['trajectories']}")
+    figure.supxlabel(_STATE)
+    figure.supylabel(f"Discounted remaining life ({plain(unit)})")
+    shared_legend(figure, grid[0, 0], 2)
+    return figure
+
+
+def _stacked(cell: pd.DataFrame, column: str) -> Any:
+    if column not in cell or cell.empty:
+        raise InputError("this figure needs fits from run_study(..., details=True) for every panel")
+    return np.stack(cell[column].to_list())
+
+
+def _mark_optimum(axes: Axes, threshold: int) -> None:
+    axes.axvline(threshold, color="black", linestyle="--", linewidth=1, label="optimal threshold")
+
+
+def _grid(
+    fits: pd.DataFrame, down: str, across: str, height: float, **sharing: Any
+) -> tuple[Figure, Any]:
+    rows = fits[down].nunique()
+    return panels(rows, fits[across].nunique(), 1 + height * rows, **sharing)
+
+
+def _cells(fits: pd.DataFrame, down: str, across: str, grid: Any) -> Iterator[tuple[Any, ...]]:
+    for line, row in zip(grid, fits[down].unique(), strict=True):
+        for axes, column in zip(line, fits[across].unique(), strict=True):
+            yield axes, row, column, fits[(fits[down] == row) & (fits[across] == column)]

@@ -1,0 +1,121 @@
+"""The look that every figure shares."""
+
+from collections.abc import Callable
+from functools import wraps
+from itertools import cycle
+from typing import Any, ParamSpec
+
+import matplotlib as mpl
+import matplotlib.pyplot as plt
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette. Markers differ too, so no meaning rests on colour alone.
+BLUE, RED, GREEN, ORANGE, PURPLE = "#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7"
+SKY, GRAY = "#56B4E9", "#777777"
+COLOURS = (BLUE, RED, GREEN, ORANGE, PURPLE, SKY, "#000000", "#F0E442")
+MARKERS = "osD^vPX*"
+WIDTH = 8.0
+_STYLE: Any = {
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titlesize": 10,
+    "figure.constrained_layout.use": True,
+    "figure.labelsize": 10,
+    "font.size": 10,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "lines.markersize": 4.5,
+}
+Arguments = ParamSpec("Arguments")
+
+
+class _ShownOnce(Figure):
+    def _repr_mimebundle_(self, **_: Any) -> None:
+        # A notebook shows a cell's result and then every open figure, which would be twice.
+        plt.close(self)
+
+
+def styled(draw: Callable[Arguments, Figure]) -> Callable[Arguments, Figure]:
+    """Draw in the house style, leaving the caller's settings alone."""
+
+    @wraps(draw)
+    def in_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Figure:
+        # Start the backend first: doing so changes settings, which the context would undo.
+        plt.get_backend()
+        with mpl.rc_context(_STYLE):
+            return draw(*args, **kwargs)
+
+    return in_style
+
+
+def canvas(height: float) -> Figure:
+    """Return an empty figure of the standard width."""
+    return plt.figure(figsize=(WIDTH, height), dpi=120, FigureClass=_ShownOnce)
+
+
+def panels(rows: int, columns: int, height: float, **sharing: Any) -> tuple[Figure, Any]:
+    """Return a figure and its two-dimensional array of axes."""
+    figure = canvas(height)
+    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)
+
+
+def plain(text: object) -> str:
+    """Return a user's text so that matplotlib prints it, and does not read it as maths."""
+    return str(text).replace("$", r"\$")
+
+
+def shared_legend(figure: Figure, axes: Axes, columns: int = 4) -> None:
+    """Put the legend of one panel above them all."""
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=columns)
+
+
+def draw_columns(axes: Axes, table: pd.DataFrame, errors: pd.DataFrame | None = None) -> None:
+    """Draw each column against the index, with two standard errors if they are given."""
+    for name, colour, marker in zip(table, cycle(COLOURS), cycle(MARKERS)):
+        axes.errorbar(
+            table.index, table[name], None if errors is None else 2 * errors[name],
+            color=colour, marker=marker, markevery=max(1, len(table) // 12), label=plain(name),
+        )  # fmt: skip
+
+
+@styled
+def curves(
+    table: pd.DataFrame,
+    xlabel: str,
+    ylabel: str,
+    *,
+    errors: pd.DataFrame | None = None,
+    log: str = "",
+) -> Figure:
+    """Plot each column of `table` against its index. `log` names the logarithmic axes, as "xy".
+
+    Bars show two of the standard `errors`. If the columns have two levels, the first makes panels.
+
+    >>> figure = curves(pd.DataFrame({"life": [1, 4, 9]}), "State", "Months")
+    """
+    nested = isinstance(table.columns, pd.MultiIndex)
+    titles = list(table.columns.unique(0)) if nested else [""]
+    columns = len(titles) if len(titles) < 4 else 2 if len(titles) == 4 else 3
+    rows = -(-len(titles) // columns)
+    figure, grid = panels(rows, columns, 1.3 + 2.3 * rows)
+    for axes in grid.flat[len(titles) :]:
+        axes.remove()
+    for axes, title in zip(grid.flat, titles, strict=False):
+        part: Any = table[title] if nested else table
+        part = part.dropna(how="all")
+        spread: Any = errors[title] if nested and errors is not None else errors
+        draw_columns(axes, part, None if spread is None else spread.loc[part.index])
+        axes.set_title(plain(title))
+        if "x" in log:
+            axes.set_xscale("log")
+            axes.set_xticks(part.index, [f"{x:g}" for x in part.index], fontsize=8)
+            axes.set_xticks([], minor=True)
+        if "y" in log:
+            axes.set_yscale("log")
+    figure.supxlabel(xlabel)
+    figure.supylabel(ylabel)
+    if table.shape[1] > len(titles):
+        shared_legend(figure, grid[0, 0], 3)
+    return figure

@@ -1,0 +1,104 @@
+"""The paper's propositions and the steps of their proofs, checked on many models at once."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from . import validation as valid
+from .aggregation import aggregate, lump, valid_aggregation
+from .checks import Report, check
+from .compiled import Floats, Ints, Seed
+from .models.decline import deterioration, random_deterioration, random_dfr
+from .solving import solve
+from .stopping import StoppingProblem
+
+Case = tuple[StoppingProblem, Ints, Floats | None]
+
+
+def every_lumping(problem: StoppingProblem) -> pd.DataFrame:
+    """Run `check` for each K from 1 to J: a row for each K, a column for each finding.
+
+    >>> every_lumping(deterioration(6))["lumped_dfr"].tolist()
+    [True, True, True, True, True, True]
+    """
+    ks = pd.RangeIndex(1, problem.n_states + 1, name="K")
+    return _table([check(problem, lump(problem.n_states, k)) for k in ks]).set_axis(ks)
+
+
+def random_cases(proposition: int, count: int, *, rng: Seed = None) -> list[Case]:
+    """Draw problems, labels and weights that meet the hypotheses of a proposition, 1 to 4.
+
+    For 1 and 2 the groups and weights are arbitrary. For 3 and 4 the model is the paper's with
+    random parameters, lumped as in the paper.
+
+    >>> problem, labels, weights = random_cases(2, 1, rng=0)[0]
+    >>> check(problem, labels, weights=weights)["reward_hypothesis"].holds
+    True
+    """
+    proposition = valid.whole("proposition", proposition, most=4)
+    random = valid.generator(rng)
+    cases: list[Case] = []
+    for _ in range(valid.whole("count", count)):
+        top = int(random.integers(2, 31))
+        if proposition > 2:
+            decline = random.uniform(0.05, 0.95)
+            problem = deterioration(
+                top,
+                stay=random.uniform(0.05, 1) * (1 - decline),
+                decline=decline,
+                top_reward=random.uniform(1, 50),
+                discount=random.uniform(0.8, 0.9999),
+            )
+            cases.append((problem, lump(top, int(random.integers(1, top + 1))), None))
+            continue
+        labels = np.r_[0, 1, random.random(top - 1) < random.random()].cumsum()
+        if proposition == 1:
+            problem = StoppingProblem(random_dfr(top, rng=random), 1, 0.9)
+        else:
+            problem = random_deterioration(top, labels=labels, rng=random)
+        cases.append((problem, labels, random.exponential(size=top + 1)))
+    return cases
+
+
+def check_cases(cases: list[Case]) -> pd.DataFrame:
+    """Run `check` on each case: a row for each, a column for each finding.
+
+    >>> print(check_cases(random_cases(1, 20, rng=0))["lumped_dfr"].sum())
+    20
+    """
+    return _table([check(problem, labels, weights=weights) for problem, labels, weights in cases])
+
+
+def proof_steps(
+    problem: StoppingProblem, labels: ArrayLike, weights: ArrayLike | None = None
+) -> dict[str, float]:
+    """Return the least slack in each step of the proofs of Appendix D. Below 0, the step fails.
+
+    >>> steps = proof_steps(deterioration(), lump(100, 10))
+    >>> [name for name, slack in steps.items() if slack < -1e-10]
+    ['2d']
+    """
+    groups = valid_aggregation(labels, problem.n_states)
+    lumped = aggregate(problem, groups, weights=weights)
+    highest = np.flatnonzero(np.diff(groups, append=-1))
+    below_p = problem.matrix.cumsum(axis=1)[:, highest]
+    below_q = lumped.matrix.cumsum(axis=1)
+    # Row k - 1 of each array below is about the border between the groups k - 1 and k.
+    under, over = below_p[highest[:-1]], below_p[highest[:-1] + 1]
+    delta = (under - over)[1:, 0]
+    lower_groups = np.tri(*under.shape)[1:] > 0
+    values, stop = solve(lumped).values, lumped.stop_rewards
+    slacks = {
+        "1a": over - below_q[1:],
+        "1b": under - over,
+        "1c": below_q[:-1] - under,
+        "2a": (below_q[1:-1] - below_q[2:] - delta[:, None])[lower_groups],
+        "2b": np.diff(values),
+        "2c": np.diff(lumped.matrix @ values)[1:] - delta * values[2:],
+        "2d": problem.discount * delta * stop[2:] - np.diff(stop)[1:],
+    }
+    return {name: float(slack.min(initial=np.inf)) for name, slack in slacks.items()}
+
+
+def _table(reports: list[Report]) -> pd.DataFrame:
+    return pd.DataFrame([{name: bool(found) for name, found in each.items()} for each in reports])

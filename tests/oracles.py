@@ -1,0 +1,55 @@
+"""Slow, plain answers to test against. They share no code with the package."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+def stochastic(rng, shape, density=1.0):
+    weights = rng.random(shape) * (rng.random(shape) < density)
+    np.put_along_axis(weights, rng.integers(shape[-1], size=(*shape[:-1], 1)), 0.5, axis=-1)
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def stopping_arrays(rng, top):
+    transitions = stochastic(rng, (top + 1, top + 1), rng.uniform(0.1, 1))
+    transitions[0] = np.eye(top + 1)[0]
+    stop, wait = rng.normal(3, 4, top + 1), rng.normal(1, 1, top + 1)
+    stop[0] = wait[0] = 0
+    return transitions, stop, wait, rng.uniform(0.3, 0.999)
+
+
+def policy_values(transitions, rewards, discount, policy):
+    states = np.arange(len(policy))
+    system = np.eye(len(policy)) - discount * transitions[policy, states]
+    return np.linalg.solve(system, rewards[states, policy])
+
+
+def stopping_values(transitions, stop, wait, discount, policy):
+    both = np.stack([transitions, 0 * transitions])
+    return policy_values(both, np.column_stack([wait, stop]), discount, np.asarray(policy))
+
+
+def optimum(transitions, rewards, discount):
+    """Dense policy iteration. A reward of minus infinity marks an unavailable action."""
+    policy = rewards.argmax(axis=1)
+    while True:
+        values = policy_values(transitions, rewards, discount, policy)
+        worth = rewards + discount * (transitions @ values).T
+        slack = 1e-12 * (1 + np.abs(values).max())
+        if not (better := worth.max(axis=1) > values + slack).any():
+            return values, (worth >= values[:, None] - 100 * slack).argmax(axis=1)
+        policy = np.where(better, worth.argmax(axis=1), policy)
+
+
+def dense(mdp):
+    return np.stack([matrix.toarray() for matrix in mdp.transitions])
+
+
+def toolbox(mdp):
+    from mdptoolbox.mdp import PolicyIteration
+
+    solver = PolicyIteration(dense(mdp), np.array(mdp.rewards), mdp.discount)
+    solver.run()
+    return np.array(solver.V), np.array(solver.policy)

@@ -1,0 +1,61 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import aggmdp as am
+
+
+def test_study_writes_the_fits_and_the_figure(command, paper, tmp_path):
+    out, plot = tmp_path / "fits.csv", tmp_path / "fits.png"
+    flags = [
+        "--trajectories",
+        "25,100",
+        "--states",
+        "100,25",
+        "--replications",
+        "20",
+        "--seed",
+        "3",
+    ]
+    status, text, _ = command("study", *flags.split(), "--out", out, "--plot", plot)
+    fits = am.run_study(paper, trajectories=[25, 100], states=[100, 25], replications=20, rng=3)
+    pd.testing.assert_frame_equal(pd.read_csv(out), fits)
+    assert status == 0 and f"{am.summarise(fits)['mean'].iloc[0]:.1f}" in text
+    assert plot.read_bytes().startswith(b"\x89PNG") and len(list(tmp_path.iterdir())) == 2
+
+
+def test_check_reports_the_papers_model(command):
+    report = json.loads(command("check", "-k", 5, "--json")[1])
+    assert (report["threshold"], report["lumped_threshold"], report["guaranteed"]) == (23, 40, True)
+    assert report["findings"]["lumped_risk"]["where"] == [2]
+
+
+def test_check_reads_a_users_model(command, tmp_path):
+    np.savez(
+        tmp_path / "m.npz", P=np.eye(4)[[0, 1, 1, 3]], stop_rewards=[0, 100, 5, 5], discount=0.5
+    )
+    text = command("check", tmp_path / "m.npz")[1]
+    assert "not guaranteed" in text and "waits in state 2 but intervenes in state 3" in text
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("", "COMMAND"),
+        ("studdy", "invalid choice"),
+        ("study --replicatons 5", "--replicatons"),
+        ("study --states 5;10", "not a list"),
+        ("study --states 500", "from 1 to 100"),
+        ("study --replications 99999999999", "limit"),
+        ("study --trajectories 99999999999", "limit"),
+        ("study --seed -1", "seed"),
+        ("study --out nowhere/fits.csv", "no folder"),
+        ("study --plot fits.txt", ".png"),
+        ("check -k 0", "from 1 to 100"),
+        ("check missing.npz", "neither a file nor"),
+    ],
+)
+def test_mistakes_get_one_line(refused, words, cause):
+    assert cause in refused(*words.split())

@@ -96,6 +96,7 @@ def intervention_frequency(
             )  # fmt: skip
             _mark_optimum(axes, optimal)
             axes.set_title(f"K = {k}, M = {m}, {rule} rule")
+    grid[0, 0].set_xlim(0, max(problem.n_states / 2, fits["lambda0"].max()))
     figure.supxlabel(_STATE)
     figure.supylabel("Replications that intervene (%)")
     shared_legend(figure, grid[0, 0])

@@ -74,9 +74,10 @@ def shared_legend(figure: Figure, axes: Axes, columns: int = 4) -> None:
 def draw_columns(axes: Axes, table: pd.DataFrame, errors: pd.DataFrame | None = None) -> None:
     """Draw each column against the index, with two standard errors if they are given."""
     for name, colour, marker in zip(table, cycle(COLOURS), cycle(MARKERS)):
+        line = table[name].dropna()
         axes.errorbar(
-            table.index, table[name], None if errors is None else 2 * errors[name],
-            color=colour, marker=marker, markevery=max(1, len(table) // 12), label=plain(name),
+            line.index, line, None if errors is None else 2 * errors[name][line.index],
+            color=colour, marker=marker, markevery=max(1, len(line) // 12), label=plain(name),
         )  # fmt: skip
 
 
@@ -106,7 +107,7 @@ def curves(
         part: Any = table[title] if nested else table
         part = part.dropna(how="all")
         spread: Any = errors[title] if nested and errors is not None else errors
-        draw_columns(axes, part, None if spread is None else spread.loc[part.index])
+        draw_columns(axes, part, spread)
         axes.set_title(plain(title))
         if "x" in log:
             axes.set_xscale("log")
@@ -117,5 +118,5 @@ def curves(
     figure.supxlabel(xlabel)
     figure.supylabel(ylabel)
     if table.shape[1] > len(titles):
-        shared_legend(figure, grid[0, 0], 3)
+        shared_legend(figure, grid[0, 0], 4 if len(part.columns) == 4 else 3)
     return figure

@@ -1,0 +1,40 @@
+title: How many states?
+author: The aggmdp developers
+copyright: "2027"
+only_build_toc_files: true
+exclude_patterns: [.venv, _build, .*_cache]
+
+execute:
+  execute_notebooks: force
+  timeout: 900
+  stderr_output: error
+
+parse:
+  myst_enable_extensions: [colon_fence, dollarmath]
+
+bibtex_bibfiles: [book/references.bib]
+
+sphinx:
+  config:
+    # The whole list, to leave out sphinx_thebe: it is unused and throws an error on every page.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx.ext.autodoc
+      - sphinx_book_theme
+      - sphinx_copybutton
+      - sphinx_external_toc
+      - sphinx_proof
+      - sphinx_togglebutton
+      - sphinxcontrib.bibtex
+      - sphinx-mathjax-offline
+    autodoc_member_order: bysource
+    autodoc_typehints: none
+    bibtex_reference_style: author_year
+    html_static_path: [book/static]
+    html_css_files: [book.css]
+    nb_execution_raise_on_error: true
+    nb_execution_show_tb: true
+    nb_merge_streams: true
+    nb_render_markdown_format: myst
+    proof_minimal_theme: true

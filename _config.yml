@@ -22,6 +22,7 @@ sphinx:
       - myst_nb
       - sphinx.ext.autodoc
       - sphinx_book_theme
+      - sphinx_comments
       - sphinx_copybutton
       - sphinx_external_toc
       - sphinx_proof

@@ -34,6 +34,7 @@ sphinx:
     bibtex_reference_style: author_year
     html_static_path: [book/static]
     html_css_files: [book.css]
+    myst_heading_anchors: 3
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true
     nb_merge_streams: true

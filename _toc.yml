@@ -15,6 +15,13 @@ parts:
       - file: notebooks/lumping
       - file: notebooks/lucky
       - file: notebooks/proofs
+  - caption: K-MDPs
+    chapters:
+      - file: notebooks/kmdp
+      - file: notebooks/experiments
+      - file: notebooks/interpretation
+      - file: notebooks/bridge
   - caption: Reference
     chapters:
+      - file: book/your-model
       - file: book/references

@@ -16,11 +16,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from . import validation as valid
-from .compiled import Floats, Ints
+from .compiled import Floats, Ints, kernel
 from .errors import InputError
-from .mdp import MAX_PAIRS, MDP
+from .mdp import MAX_PAIRS, MDP, unstack
 from .solving import Model, as_mdp, parts_of
 from .stopping import StoppingProblem
+from .sweeps import Rows, rows_of
 
 
 def lump(n_states: int, k: int) -> Ints:
@@ -96,19 +97,51 @@ def _visits(flow: Floats, start: Floats) -> Floats:
     return np.linalg.solve(np.eye(len(flow)) - (1 - 1e-12) * flow.T, start).clip(0)
 
 
-def averager(labels: Ints, weights: Floats | None = None) -> sparse.csr_array:
-    """Return the matrix that averages any quantity over each group."""
-    weights = np.ones(len(labels)) if weights is None else weights
+def group_means(table: Floats, labels: Ints, weights: Floats | None = None) -> Floats:
+    """Average each column of `table` over each group."""
+    shares = _shares(labels, weights)
+    return np.column_stack([np.bincount(labels, shares * column) for column in table.T])
+
+
+def lump_rows(stacked: sparse.csr_array, labels: Ints, weights: Floats | None) -> sparse.csr_array:
+    """Average the rows of stacked matrices over each group, and add up their columns."""
+    sizes = np.bincount(labels)
+    parts = _lump_rows(rows_of(stacked), labels, _shares(labels, weights), sizes)
+    return sparse.csr_array(parts, (stacked.shape[0] // len(labels) * len(sizes), len(sizes)))
+
+
+def _shares(labels: Ints, weights: Floats | None) -> Floats:
     totals = np.bincount(labels, weights)
     if not totals.all():
         raise InputError(f"group {totals.argmin()} has no state with a weight above 0")
-    return sparse.csr_array((weights / totals[labels], (labels, np.arange(len(labels)))))
+    return (1.0 if weights is None else weights) / totals[labels]
 
 
-def lump_matrix(matrix: Any, labels: Ints, weights: Floats | None = None) -> Any:
-    """Average the rows of `matrix` over each group, and add up its columns."""
-    members = sparse.csr_array((np.ones(len(labels)), (np.arange(len(labels)), labels)))
-    return averager(labels, weights) @ matrix @ members
+@kernel
+def _lump_rows(rows: Rows, labels: Ints, shares: Floats, sizes: Ints) -> Rows:
+    data, columns, pointers = rows
+    size, k = len(labels), len(sizes)
+    n_rows = (len(pointers) - 1) // size * k
+    starts, members = np.cumsum(sizes), np.empty(size, np.uint32)
+    for state in range(size - 1, -1, -1):
+        starts[labels[state]] -= 1
+        members[starts[labels[state]]] = state
+    capacity = min(len(data), n_rows * k) + 1
+    lumped, targets = np.empty(capacity), np.empty(capacity, np.int32)
+    ends, total, groups = np.zeros(n_rows + 1, np.int32), np.zeros(k), labels.astype(np.uint32)
+    for row in range(n_rows):
+        group, at = row % k, ends[row]
+        bounds = pointers[row // k * size :]
+        for state in members[starts[group] : starts[group] + sizes[group]]:
+            for j in range(np.uint64(bounds[state]), np.uint64(bounds[state + np.uint32(1)])):
+                target, flow = groups[columns[j]], shares[state] * data[j]
+                if total[target] == 0 and flow > 0:
+                    targets[at], at = target, at + 1
+                total[target] += flow
+        for j in range(ends[row], at):
+            lumped[j], total[targets[j]] = total[targets[j]], 0
+        ends[row + 1] = at
+    return lumped[: ends[-1]], targets[: ends[-1]], ends
 
 
 @overload
@@ -131,20 +164,23 @@ def aggregate(model: Model, labels: ArrayLike, *, weights: ArrayLike | None = No
     if isinstance(model, StoppingProblem):
         groups = valid_aggregation(labels, model.n_states)
         shares = stationary_weights(model) if weights is None else _weights(weights, len(groups))
-        matrix = lump_matrix(model.transitions, groups, np.r_[1, shares[1:]])
-        return with_lumped_rewards(model, groups, matrix)
+        matrix = lump_rows(sparse.csr_array(model.transitions), groups, np.r_[1, shares[1:]])
+        dense = isinstance(model.transitions, np.ndarray)
+        return with_lumped_rewards(model, groups, matrix.toarray() if dense else matrix)
     mdp = as_mdp(model)
     groups = valid.wholes("labels", labels, mdp.n_states)
     if groups.max() >= len(groups) or not np.bincount(groups).all():
         missing = np.setdiff1d(np.arange(len(groups)), groups)[0]
         raise InputError(f"labels must number the groups without gaps, but none is {missing}")
     given = None if weights is None else _weights(weights, len(groups))
-    available = averager(groups) @ ~mdp.available == 0
+    available = np.ones((groups.max() + 1, mdp.n_actions), bool)
+    for action in np.flatnonzero(~mdp.available.all(axis=0)):
+        available[groups[~mdp.available[:, action]], action] = False
     if not (some := available.any(axis=1)).all():
         raise InputError(f"the states of group {some.argmin()} have no action in common")
     return MDP(
-        [lump_matrix(matrix, groups, given) for matrix in mdp.transitions],
-        averager(groups, given) @ mdp.rewards,
+        unstack(lump_rows(mdp.stacked, groups, given)),
+        group_means(mdp.rewards, groups, given),
         mdp.discount,
         available=available,
         action_names=mdp.action_names,
@@ -159,8 +195,8 @@ def with_lumped_rewards(problem: StoppingProblem, labels: Ints, matrix: Any) -> 
 
 def lumped_rewards(problem: StoppingProblem, labels: Ints) -> tuple[Floats, Floats]:
     """Return the stop and wait rewards of equation (5)."""
-    mean = averager(labels)
-    return mean @ problem.stop_rewards, mean @ problem.wait_rewards
+    stop, wait = group_means(np.c_[problem.stop_rewards, problem.wait_rewards], labels).T
+    return stop, wait
 
 
 def _weights(weights: ArrayLike, size: int) -> Floats:

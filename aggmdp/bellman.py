@@ -22,7 +22,7 @@ from .compiled import Floats, Ints
 from .errors import InputError
 from .mdp import MDP
 from .sweeps import Rows
-from .validation import endless
+from .validation import endless, numbers
 
 TOLERANCE = 1e-6
 EPSILON = float(np.finfo(float).eps)
@@ -42,7 +42,7 @@ class Solution:
     """
 
     values: Floats
-    #: An action for each state. Of actions that the solver cannot tell apart, the lowest.
+    #: An action for each state. Of actions that tie to within rounding, the lowest.
     policy: Ints
     #: No value is further than this from the true one.
     error: float
@@ -53,11 +53,17 @@ def optimise(
     tolerance: float | None = TOLERANCE,
     *,
     policy: Ints | None = None,
+    actions: tuple[int, ...] | None = None,
     start: Floats | None = None,
 ) -> Solution:
-    """Solve `mdp`, or evaluate `policy` in it. A tolerance of None asks for full precision."""
-    rewards = np.where(mdp.available.T, mdp.rewards.T, -np.inf)
+    """Solve `mdp`, with only some `actions` if given, or evaluate `policy` in it.
+
+    A tolerance of None asks for full precision.
+    """
+    rewards = _rewards(mdp)
     rows, discount = sweeps.rows_of(_live_rows(mdp)), mdp.discount
+    if actions is not None:
+        rewards[~np.isin(np.arange(mdp.n_actions), actions)] = -np.inf
     if policy is not None:
         rows, rewards = sweeps.follow(rows, rewards, policy)
     earned = mdp.rewards if policy is None else rewards
@@ -81,9 +87,19 @@ def optimise(
 
 
 def action_values(mdp: MDP, values: Floats) -> Floats:
-    """Return the worth of each action in each state, minus infinity where it is unavailable."""
-    ahead = (mdp.stacked @ values).reshape(mdp.n_actions, mdp.n_states).T
-    return np.where(mdp.available, mdp.rewards + mdp.discount * ahead, -np.inf)
+    """Return the worth of each action in each state, minus infinity where it is unavailable.
+
+    >>> action_values(MDP([[[1]], [[1]]], [[1, 3]], 0.5), [6])
+    array([[4., 6.]])
+    """
+    values = np.ascontiguousarray(numbers("values", values))
+    if values.shape != (mdp.n_states,):
+        raise InputError(f"values must be {mdp.n_states} numbers, not of shape {values.shape}")
+    return sweeps.action_values(sweeps.rows_of(mdp.stacked), _rewards(mdp), mdp.discount, values).T
+
+
+def _rewards(mdp: MDP) -> Floats:
+    return np.where(mdp.available.T, mdp.rewards.T, -np.inf)
 
 
 def _live_rows(mdp: MDP) -> sparse.csr_array:
@@ -118,10 +134,10 @@ def _iterate(
     longest_row = _longest_row(rows)
     noise = 0.0
     while True:
-        improved, policy = sweeps.backup(rows, rewards, discount, values, max(goal, noise) / 2)
+        improved, policy = sweeps.backup(rows, rewards, discount, values, noise / 4)
         low, high, largest = sweeps.change_range(improved, values)
         largest += max(high, -low)
-        noise = (8 + np.sqrt(longest_row) + evaluator.stalls) * EPSILON * largest
+        noise = (16 + np.sqrt(longest_row)) * 1.5**evaluator.stalls * EPSILON * largest
         if not high - low > max(goal, noise):
             break
         values = evaluator.improve(policy, improved, low, high, max(goal, noise))
@@ -159,14 +175,15 @@ class _Evaluator:
         self.dwell: Floats | None = None
         self.policy: Ints = np.empty(0, np.int64)
         self.least_span = np.inf
-        #: Rounds in a row that kept the policy and did not tighten the bound.
+        #: Rounds in a row that should have tightened the bound and did not, for rounding.
         self.stalls = 0
 
     def improve(self, policy: Ints, values: Floats, low: float, high: float, goal: float) -> Floats:
         """Return better values, given a Bellman step that changed them by `low` to `high`."""
         span = high - low
         settled = np.array_equal(policy, self.policy)
-        self.stalls = self.stalls + 1 if settled and span >= self.least_span else 0
+        stalled = span >= self.least_span and (settled or span < 100 * goal)
+        self.stalls = self.stalls + 1 if stalled else 0
         self.policy, self.least_span = policy, min(span, self.least_span)
         if not settled:
             self.chain, self.earned = sweeps.follow(self.rows, self.rewards, policy)
@@ -180,7 +197,7 @@ class _Evaluator:
     def _plain_sweeps(self, values: Floats, span: float, target: float) -> Floats:
         spans = [span]
         while self.mixes and spans[-1] > target:
-            new, _ = sweeps.backup(self.chain, self.earned, self.discount, values, 0.0)
+            new = sweeps.action_values(self.chain, self.earned, self.discount, values)[0]
             low, high, _ = sweeps.change_range(new, values)
             values = new
             spans.append(high - low)

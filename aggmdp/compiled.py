@@ -1,5 +1,6 @@
 """The one numba configuration, and the array types that the package passes around."""
 
+from functools import partial
 from typing import Any
 
 import numba
@@ -11,7 +12,10 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Seed = int | np.random.Generator | np.random.SeedSequence | None
 
+_compiler: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
 # Reordering sums lets loops vectorise. Full fastmath would also assume away inf and NaN.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
-kernel: Any = numba.njit(cache=True, **_OPTIONS)  # type: ignore[call-overload]
-inlined: Any = numba.njit(cache=True, inline="always", **_OPTIONS)  # type: ignore[call-overload]
+kernel: Any = _compiler(fastmath={"reassoc", "contract"})
+# For code that allocates nothing. Counting references to its arrays can cost more than its work.
+helper: Any = _compiler(fastmath={"reassoc", "contract"}, _nrt=False)
+# For short loops of scattered reads, which vector instructions make slower.
+scalar_helper: Any = _compiler(fastmath={"contract"}, _nrt=False, forceinline=True)

@@ -12,7 +12,7 @@ factorisation values them all.
 
 import numpy as np
 
-from .compiled import Floats, Ints, inlined, kernel
+from .compiled import Floats, Ints, helper, kernel
 
 #: Actions tie, and the unit waits, within this share of the largest reward.
 TIE = 1e-12
@@ -29,7 +29,7 @@ def tie_tolerance(stop: Floats, wait: Floats) -> float:
     return TIE * largest
 
 
-@inlined
+@helper
 def _dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for j in range(len(left)):

@@ -9,3 +9,13 @@ class InputError(ValueError):
     Traceback (most recent call last):
     aggmdp.errors.InputError: k must be a whole number from 1 to 4, not 9
     """
+
+
+class NoPartitionError(InputError):
+    """A reduction method finds no partition into so few groups. The message says why.
+
+    >>> import aggmdp as am
+    >>> am.reduce(am.models.reserve_design(), 3, method="action-bins")  # doctest: +ELLIPSIS
+    Traceback (most recent call last):
+    aggmdp.errors.NoPartitionError: action-bins needs a group for each of the 7 optimal actions...
+    """

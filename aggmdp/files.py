@@ -13,7 +13,7 @@ from scipy import sparse
 from . import models
 from . import validation as valid
 from .errors import InputError
-from .mdp import MDP
+from .mdp import MDP, unstack
 from .solving import Model
 from .stopping import StoppingProblem
 
@@ -21,10 +21,14 @@ FORMAT_VERSION = 1
 MAX_BYTES = 8 * 2**30
 BUILT_IN: dict[str, Callable[..., Model]] = {
     "deterioration": models.deterioration,
+    "sea-otter": models.sea_otter,
+    "reserve-design": models.reserve_design,
+    "wolves": models.wolves,
 }
 # Above this many entries, P is saved by its nonzero entries.
 _DENSE_ENTRIES = 25_000_000
 _SPARSE_KEYS = ("P_data", "P_indices", "P_indptr")
+_VECTORS = ("R", "stop_rewards", "wait_rewards", "state_variables")
 PathLike = str | os.PathLike[str]
 
 
@@ -137,17 +141,17 @@ def _read_mat(path: Path) -> dict[str, Any]:
                 arrays[key] = list(value.ravel())
             elif value.ndim == 3:
                 arrays[key] = np.moveaxis(value, 2, 0)
-            elif isinstance(value, np.ndarray) and 1 in value.shape and key.endswith("rewards"):
-                arrays[key] = value.squeeze()
+            elif isinstance(value, np.ndarray) and 1 in value.shape and key in _VECTORS:
+                arrays[key] = value.squeeze() if value.size > 1 or key != "R" else value
         return arrays
 
 
 def _build(arrays: dict[str, Any]) -> Model:
-    if valid.whole("format_version", np.ravel(arrays.get("format_version", 1))[0]) > FORMAT_VERSION:
+    if valid.number("format_version", arrays.get("format_version", 1)) > FORMAT_VERSION:
         raise InputError("was saved by a later release of aggmdp; upgrade to open it")
     stopping = "stop_rewards" in arrays
     if all(key in arrays for key in _SPARSE_KEYS):
-        arrays["P"] = _unstack(arrays, stopping)
+        arrays["P"] = _sparse_transitions(arrays, stopping)
     for key in ("P", "stop_rewards" if stopping else "R", "discount"):
         if key not in arrays:
             raise InputError(
@@ -170,14 +174,13 @@ def _build(arrays: dict[str, Any]) -> Model:
     )
 
 
-def _unstack(arrays: dict[str, Any], stopping: bool) -> Any:
+def _sparse_transitions(arrays: dict[str, Any], stopping: bool) -> Any:
     data, indices, indptr = (arrays[key] for key in _SPARSE_KEYS)
     with reading("a sparse matrix"):
         size = len(arrays["stop_rewards" if stopping else "R"])
         stacked = sparse.csr_array((data, indices, indptr), (len(indptr) - 1, size))
         stacked.check_format()
-        blocks = [stacked[at : at + size] for at in range(0, len(indptr) - 1, size)]
-    return stacked if stopping else blocks
+        return stacked if stopping else unstack(stacked)
 
 
 def _rows_with_numbers(transitions: Any) -> Any:

@@ -113,6 +113,14 @@ class MDP:
             raise valid.endless(f'"{self.state_names[state]}"' if self.state_names else state)
 
 
+def unstack(stacked: sparse.csr_array) -> Any:
+    """Cut stacked square matrices apart, into a form that `MDP` takes."""
+    n_rows, size = stacked.shape
+    if n_rows * size <= 100_000:
+        return stacked.toarray().reshape(-1, size, size)
+    return [stacked[first : first + size] for first in range(0, n_rows, size)]
+
+
 @kernel
 def _surely_ends(pointers: Ints, pairs: Ints, open_actions: Ints, ended: Bools) -> Bools:
     """Grow the ended states by each state whose every action may lead into them."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from . import validation as valid
 from .aggregation import visit_weights
-from .compiled import Floats, Ints, Seed, inlined, kernel
+from .compiled import Floats, Ints, Seed, helper, kernel
 from .errors import InputError
 from .stopping import StoppingProblem
 
@@ -64,7 +64,7 @@ def alias_table(matrix: Floats) -> Sampler:
     return keep, alias
 
 
-@inlined
+@helper
 def _next_state(uniform: float, keep: Floats, alias: Ints, state: np.uint64) -> np.uint64:
     scaled = uniform * len(keep)
     column = np.uint64(np.int64(scaled))

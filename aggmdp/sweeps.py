@@ -6,7 +6,7 @@ Rewards are (A, S) here, with minus infinity for an unavailable action.
 import numpy as np
 from scipy import sparse
 
-from .compiled import Floats, Ints, inlined, kernel
+from .compiled import Floats, Ints, helper, kernel, scalar_helper
 from .mdp import LONG_ROW
 
 # Data, columns and row pointers. Unsigned indices spare numba its test for negative ones.
@@ -19,20 +19,47 @@ def rows_of(matrix: sparse.csr_array) -> Rows:
     return matrix.data, columns.view(np.uint32), pointers.view(np.uint32)
 
 
-@inlined
-def expectation(data: Floats, columns: Ints, start: int, end: int, values: Floats) -> float:
-    """Return the mean of `values` under the row stored from `start` to `end`."""
-    total, one = 0.0, np.uint64(1)
-    at, stop = np.uint64(start), np.uint64(end)
-    if stop - at >= LONG_ROW and columns[stop - one] - columns[at] == stop - at - one:
-        first = np.uint64(columns[at])
-        for j in range(stop - at):
-            total += data[at + j] * values[first + j]
-        return total
-    while at < stop:
-        total += data[at] * values[columns[at]]
-        at += one
+@helper
+def _dense_run(data: Floats, start: int, length: int, values: Floats, first: int) -> float:
+    total = 0.0
+    for j in range(length):
+        total += data[start + j] * values[first + j]
     return total
+
+
+@scalar_helper
+def expectation(rows: Rows, row: int, values: Floats) -> float:
+    """Return the mean of `values` under one row."""
+    data, columns, pointers = rows
+    one, two = np.uint64(1), np.uint64(2)
+    at, stop = np.uint64(pointers[np.uint64(row)]), np.uint64(pointers[np.uint64(row) + one])
+    if stop - at >= LONG_ROW and columns[stop - one] - columns[at] == stop - at - one:
+        return _dense_run(data, at, stop - at, values, np.uint64(columns[at]))
+    even = odd = 0.0
+    while at + one < stop:
+        even += data[at] * values[columns[at]]
+        odd += data[at + one] * values[columns[at + one]]
+        at += two
+    if at < stop:
+        even += data[at] * values[columns[at]]
+    return even + odd
+
+
+@helper
+def _one_action(
+    rows: Rows, first: int, reward: Floats, discount: float, values: Floats, worth: Floats
+) -> None:
+    for state in range(len(values)):
+        worth[state] = reward[state] + discount * expectation(rows, first + state, values)
+
+
+@kernel
+def action_values(rows: Rows, rewards: Floats, discount: float, values: Floats) -> Floats:
+    """Return the worth of each action in each state, if `values` follow."""
+    worth = np.empty(rewards.shape)
+    for action in range(len(rewards)):
+        _one_action(rows, action * len(values), rewards[action], discount, values, worth[action])
+    return worth
 
 
 @kernel
@@ -40,26 +67,26 @@ def backup(
     rows: Rows, rewards: Floats, discount: float, values: Floats, tie: float
 ) -> tuple[Floats, Ints]:
     """Apply the Bellman operator. A later action must win by more than `tie` to be chosen."""
-    data, columns, pointers = rows
-    n_actions, size = rewards.shape
-    best, policy = np.full(size, -np.inf), np.zeros(size, np.int64)
-    for action in range(n_actions):
-        ends = pointers[action * size :]
+    size = len(values)
+    best, worth, policy = np.full(size, -np.inf), np.empty(size), np.zeros(size, np.int64)
+    for action in range(len(rewards)):
+        _one_action(rows, action * size, rewards[action], discount, values, worth)
         for state in range(size):
-            ahead = expectation(data, columns, ends[state], ends[state + 1], values)
-            worth = rewards[action, state] + discount * ahead
-            policy[state] = action if worth > best[state] + tie else policy[state]
-            best[state] = max(best[state], worth)
+            mine, rival, chosen = worth[state], best[state], policy[state]
+            policy[state] = action if mine > rival + tie else chosen
+            best[state] = mine if mine > rival else rival
     return best, policy
 
 
-@kernel
+@helper
 def change_range(new: Floats, old: Floats) -> tuple[float, float, float]:
     """Return the least and greatest of ``new - old``, and the greatest magnitude in `new`."""
     low, high, largest = np.inf, -np.inf, 0.0
     for state in range(len(new)):
-        change = new[state] - old[state]
-        low, high, largest = min(low, change), max(high, change), max(largest, abs(new[state]))
+        change, size = new[state] - old[state], abs(new[state])
+        low = change if change < low else low
+        high = change if change > high else high
+        largest = size if size > largest else largest
     return low, high, largest
 
 
@@ -96,12 +123,11 @@ def self_loops(rows: Rows, discount: float, size: int) -> Floats:
     return dwell
 
 
-@kernel
+@helper
 def gauss_seidel(
     rows: Rows, rewards: Floats, dwell: Floats, discount: float, values: Floats
 ) -> float:
     """Update `values` in place, up the states and down again. Return the last largest change."""
-    data, columns, pointers = rows
     n_actions, size = rewards.shape
     largest = 0.0
     for downwards in range(2):
@@ -110,9 +136,7 @@ def gauss_seidel(
             state = np.uint64(size - 1 - position if downwards else position)
             best = -np.inf
             for action in range(np.uint64(n_actions)):
-                row = action * np.uint64(size) + state
-                start, end = pointers[row], pointers[row + np.uint64(1)]
-                ahead = expectation(data, columns, start, end, values)
+                ahead = expectation(rows, action * np.uint64(size) + state, values)
                 gain = rewards[action, state] - values[state] + discount * ahead
                 best = max(best, gain * dwell[action, state])
             values[state] += best

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from .compiled import Bools, Floats, Ints, Seed, inlined
+from .compiled import Bools, Floats, Ints, Seed, helper
 from .errors import InputError
 
 # Wide enough for single precision, narrow enough to catch rows rounded for print.
@@ -100,7 +100,7 @@ def generator(rng: Seed) -> np.random.Generator:
         raise InputError(f"the seed must be a whole number from 0, not {rng!r}") from None
 
 
-@inlined
+@helper
 def normalise_row(row: Floats) -> bool:
     """Rescale a row of probabilities to sum to 1. Return False if it is not such a row."""
     total, negatives = 0.0, 0

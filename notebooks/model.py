@@ -30,9 +30,9 @@ problem = am.models.deterioration(**settings, discount=DISCOUNT)
 #
 # $$
 # p_{hj} = \begin{cases}
-# \mu\gamma^{h}/(1-\gamma) & j = 0, \\
-# \mu\gamma^{h-j} & 1 \le j \le h,\ j < J, \\
-# \mu\lambda^{j-h} & h < j < J, \\
+# \mu\gamma^{h}/(1-\gamma) & j = 0, \cr
+# \mu\gamma^{h-j} & 1 \le j \le h,\ j < J, \cr
+# \mu\lambda^{j-h} & h < j < J, \cr
 # \mu\lambda^{J-h}/(1-\lambda) & j = J.
 # \end{cases} \tag{9}
 # $$

@@ -296,6 +296,98 @@ with M = 10 miss a state, and {unvisited[25]:.0%} of those with M = 25. At M = 1
 {round(waits, -2):.0f} if we wait in those states and {round(intervenes, -2):.0f} if we intervene.
 """)
 
+# %% [markdown]
+# ## Solving K-MDPs
+#
+# The poster of {cite:t}`ferrermestres2020` has few numbers in its text, so the gaps below are those of
+# the authors' released results. This page uses our own models. Their sea otter matrices carry
+# sampling noise, so for those we ask whether the published gap lies among the gaps of samples drawn
+# the same way ([chapter 7](experiments)).
+
+# %% tags=["hide-input"]
+from contextlib import suppress
+
+from scipy.spatial.distance import cdist
+
+otter, reserve = am.models.sea_otter(), am.models.reserve_design()
+rows = np.stack([p.toarray() for p in otter.transitions])
+noisy = [
+    am.MDP(rng.multinomial(500, rows) / 500, otter.rewards, 0.96, available=otter.available)
+    for _ in range(30)
+]
+
+
+def otter_gap(method, k, theirs):
+    ours, *samples = (am.reduce(mdp, k, method=method).gap_percent for mdp in [otter, *noisy])
+    shown = f"{ours:.3f} (samples: {min(samples):.2f} to {max(samples):.2f})"
+    verdict = "within noise" if min(samples) <= theirs <= max(samples) else "**differs**"
+    return f"Sea otter gap, `{method}`, K = {k}, %", theirs, shown, verdict
+
+
+def reserve_gap(method, theirs):
+    ours = round(am.reduce(reserve, 9, method=method).gap_percent, 4)
+    return exact(f"Reserve design gap, `{method}`, K = 9, %", theirs, ours, ours == theirs)
+
+
+def transitive(name, theirs, related):
+    broken = int((((related @ related.astype(float)) > 0) & ~related).sum() // 2)
+    return exact(
+        f"{name} is transitive",
+        theirs,
+        f"{broken:,} pairs break it",
+        (broken == 0) == (theirs == "yes"),
+    )
+
+
+def bound(method):
+    held = []
+    for seed in range(100):
+        mdp = am.models.random_mdp(20, 2, successors=2, discount=rng.uniform(0.1, 0.96), rng=seed)
+        with suppress(am.NoPartitionError):
+            small = am.reduce(mdp, 4 + seed % 10, method=method)
+            held.append(small.gap <= 2 * small.resolution / (1 - mdp.discount) ** 2)
+    return tally(f"Loss bound of `{method}`, rewards in [0, 1]", held)
+
+
+solution = am.solve(otter)
+Q = np.where(otter.available, am.action_values(otter, solution.values), 0)
+same_bins = {
+    "`q-bins`": np.ceil(Q),
+    "`action-bins`": np.c_[solution.policy, np.ceil(solution.values)],
+    "`kmeans`": am.reduce(otter, 5, method="kmeans").labels[:, None],
+}
+table(
+    [
+        exact("States of the sea otter model", 819, otter.n_states, otter.n_states == 819),
+        otter_gap("action-bins", 5, 1.058),
+        otter_gap("q-bins", 5, 10.718),
+        otter_gap("action-bins", 25, 2.668),
+        reserve_gap("action-bins", 0.1195),
+        reserve_gap("q-bins", 100),
+        *map(bound, ("q-ilp", "q-bins", "action-bins", "q-greedy")),
+        transitive("The relation of `q-ilp` and `q-greedy`", "no", cdist(Q, Q, "chebyshev") <= 1),
+        *(
+            transitive(f"That of {name}", "yes", cdist(keys, keys) == 0)
+            for name, keys in same_bins.items()
+        ),
+    ]
+)
+
+# %% tags=["remove-input"]
+least = {name: am.reduce(mdp, k) for name, mdp, k in [("otter", otter, 5), ("reserve", reserve, 9)]}
+Markdown(f"""Equal labels are transitive by construction, so only the first of those four rows could have
+surprised. The bounds hold, and are very loose. The poster's methods do not reach the least gap that it
+poses: `search` finds {least["otter"].gap:g} on sea otter with {least["otter"].mdp.n_states} groups, and
+{least["reserve"].gap:g} on reserve design with {least["reserve"].mdp.n_states}.""")
+
+# %% [markdown]
+# On the authors' own matrices, the test suite reproduces their gaps of 1.058% and 10.718%, and their
+# curves for `action-bins` and `q-bins` at all but five points, which also differ in an independent
+# recomputation. [This recipe](../book/your-model.md#the-published-sea-otter-matrices) lets you check.
+# Three details matter. Their bins round up, though the poster prints a floor. Values must be exact,
+# because a value of 0 that solves to $10^{-10}$ changes its bin. And their released k-means starts from
+# uniform seeds, so our k-means++ can match only its trend.
+
 # %% tags=["remove-cell"]
 means = fits.xs("free", level="rule").loc[25].groupby("states")["regret"].mean()
 for name, value in {

@@ -53,3 +53,25 @@ def toolbox(mdp):
     solver = PolicyIteration(dense(mdp), np.array(mdp.rewards), mdp.discount)
     solver.run()
     return np.array(solver.V), np.array(solver.policy)
+
+
+def gap(transitions, rewards, discount, labels, best):
+    """The gap of a partition, from its definition. None if a group has no common action."""
+    members = np.eye(max(labels) + 1)[list(labels)]
+    mean = (members / members.sum(axis=0)).T
+    small_rewards = np.array([rewards[row > 0].mean(axis=0) for row in mean])
+    if np.isinf(small_rewards).all(axis=1).any():
+        return None
+    policy = optimum(mean @ transitions @ members, small_rewards, discount)[1]
+    return (best - policy_values(transitions, rewards, discount, policy[list(labels)])).max()
+
+
+def partitions(size, most):
+    found = [(0,)]
+    for _ in range(size - 1):
+        found = [(*p, group) for p in found for group in range(min(max(p) + 2, most))]
+    return found
+
+
+def arrays(mdp):
+    return dense(mdp), np.where(mdp.available, mdp.rewards, -np.inf), mdp.discount

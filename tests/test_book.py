@@ -81,6 +81,7 @@ def test_the_inspection_catches_each_kind_of_fault(page, tmp_path):
     (tmp_path / "bad.html").write_text(
         '<article><span class="math">x</span><img src="gone.png"><a href="#nowhere">link</a>'
         '<img src="http://localhost:9/a.png"><p style="width:900px">wide</p></article>'
+        "<script>missing()</script>"
     )
     kinds = {"maths", "images", "captions", "width", "links", "outside", "errors"}
     assert set(faults(page, tmp_path / "bad.html")) == kinds

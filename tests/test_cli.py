@@ -19,7 +19,7 @@ def test_study_writes_the_fits_and_the_figure(command, paper, tmp_path):
         "--seed",
         "3",
     ]
-    status, text, _ = command("study", *flags.split(), "--out", out, "--plot", plot)
+    status, text, _ = command("study", *flags, "--out", out, "--plot", plot)
     fits = am.run_study(paper, trajectories=[25, 100], states=[100, 25], replications=20, rng=3)
     pd.testing.assert_frame_equal(pd.read_csv(out), fits)
     assert status == 0 and f"{am.summarise(fits)['mean'].iloc[0]:.1f}" in text

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from ..errors import InputError
 
-_MODEL = "deterioration, or a .npz or .mat file"
+_MODEL = "deterioration, sea-otter, reserve-design, wolves, or a .npz or .mat file"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -33,6 +33,7 @@ def parser() -> argparse.ArgumentParser:
     for name, summary, add_flags in [
         ("study", "simulate, lump, estimate and measure regret", _study),
         ("check", "test the conditions for a threshold policy", _check),
+        ("reduce", "shrink an MDP to at most K states", _reduce),
     ]:
         add_flags(commands.add_parser(name, help=summary, description=summary).add_argument)
     return top
@@ -72,3 +73,15 @@ def _check(flag: Any) -> None:
     _model(flag, nargs="?", default="deterioration")
     flag("-k", type=int, metavar="K", help="also check the model lumped into K states")
     _json(flag)
+
+
+def _reduce(flag: Any) -> None:
+    _model(flag)
+    flag("-k", type=int, required=True, metavar="K", help="the most states to keep")
+    flag("--method", default="search", metavar="NAME",
+         help="search (default), q-ilp, q-bins, action-bins, q-greedy or kmeans")  # fmt: skip
+    flag("--time-limit", type=float, default=60, metavar="SECONDS", help="for q-ilp (default: 60)")
+    _seed(flag)
+    _json(flag)
+    flag("--out", type=Path, metavar="FILE.npz", help="write the K-MDP, its labels and its policy")
+    _plot(flag)

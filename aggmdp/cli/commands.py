@@ -1,6 +1,7 @@
 """What each command computes, prints and writes."""
 
 import json
+import math
 import os
 import sys
 from argparse import Namespace
@@ -20,7 +21,7 @@ _PICTURES = (".png", ".svg", ".pdf")
 
 def run(options: Namespace) -> None:
     """Run the command that `options` names."""
-    {"study": _study, "check": _check}[options.command](options)
+    {"study": _study, "check": _check, "reduce": _reduce}[options.command](options)
 
 
 def _study(options: Namespace) -> None:
@@ -57,6 +58,31 @@ def _check(options: Namespace) -> None:
     extra = {"guaranteed": report.guaranteed, "lumped_guaranteed": report.lumped_guaranteed}
     fields = asdict(report) | extra
     _print_json({k: v for k, v in fields.items() if options.k or not k.startswith("lumped")})
+
+
+def _reduce(options: Namespace) -> None:
+    _require_outputs(options.model, (options.out, (".npz",)), (options.plot, _PICTURES))
+    model = am.load_model(options.model, discount=options.discount)
+    small = am.reduce(
+        model, options.k, method=options.method, rng=options.seed, time_limit=options.time_limit
+    )
+    results = {"labels": small.labels, "policy": small.policy, "gap": small.gap}
+    if options.out:
+        am.save_model(small.mdp, options.out, **results, gap_percent=small.gap_percent)
+    _draw(options.plot, lambda: am.plots.reduction(small))
+    percent = small.gap_percent if math.isfinite(small.gap_percent) else None
+    if options.json:
+        about = {"states": small.mdp.n_states, "method": options.method, "gap_percent": percent}
+        bisection = {"resolution": small.resolution, "proven": small.proven}
+        _print_json(about | results | bisection | {"actions": small.mdp.action_names})
+        return
+    share = "in a state worth 0" if percent is None else f"{percent:.4g}%"
+    print(f"{len(small.labels)} states to {small.mdp.n_states} by {options.method}.", end=" ")
+    print(f"Gap: {small.gap:.4g} ({share}).")
+    if small.proven is not None:
+        proof = "proven least" if small.proven else "not proven least within the time limit"
+        print(f"Epsilon: {small.resolution:.7g}, {proof}.")
+    print(f"\n{small.describe().reset_index().to_string(index=False, max_rows=60)}")
 
 
 def _stopping_problem(options: Namespace) -> Any:

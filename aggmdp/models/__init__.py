@@ -1,5 +1,19 @@
 """The published models, written from their equations, and random ones."""
 
+from .conservation import reserve_design, wolves
 from .decline import deterioration, exact_deterioration, random_deterioration, random_dfr
+from .otters import sea_otter
+from .synthetic import grid_world, queue, random_mdp
 
-__all__ = ["deterioration", "exact_deterioration", "random_deterioration", "random_dfr"]
+__all__ = [
+    "deterioration",
+    "exact_deterioration",
+    "grid_world",
+    "queue",
+    "random_deterioration",
+    "random_dfr",
+    "random_mdp",
+    "reserve_design",
+    "sea_otter",
+    "wolves",
+]

@@ -1,5 +1,6 @@
 """Figures. Each function returns a matplotlib figure, in one colour-blind-safe style."""
 
+from .kmdp import reduction
 from .stopping import (
     aggregation,
     gray_area,
@@ -17,5 +18,6 @@ __all__ = [
     "gray_limits",
     "intervention_frequency",
     "lifetimes",
+    "reduction",
     "regret",
 ]

@@ -1,0 +1,98 @@
+"""Reserve design and wolf harvesting, with the values of the K-MDP study."""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .. import validation as valid
+from ..compiled import Floats
+from ..errors import InputError
+from ..mdp import MDP
+
+_SITES, _SPECIES = 7, 20
+_RESERVED, _DEVELOPED = 1, 2
+
+
+def reserve_design(*, discount: float = 0.96) -> MDP:
+    """Return the 2187-state model after Costello and Polasky (2004).
+
+    Each of seven sites is available (0), reserved (1) or developed (2). Each year we reserve one,
+    for the species that it adds, and every other available site may be developed.
+
+    >>> reserve_design()
+    MDP(states=2187, actions=7, discount=0.96)
+    """
+    status = np.arange(3**_SITES)[:, None] // 3 ** np.arange(_SITES) % 3
+    left_alone: Any = np.array([[0.8, 0, 0.2], [0, 1, 0], [0, 0, 1]])
+    chosen = np.array([[0.0, 1, 0], [0, 1, 0], [0, 0, 1]])
+    matrices = [
+        reduce(
+            lambda fast, slow: sparse.kron(sparse.csr_array(slow), fast, format="csr"),
+            [chosen if site == action else left_alone for site in range(_SITES)],
+        )
+        for action in range(_SITES)
+    ]
+    presence = _species_by_site()
+    added = ((status == _RESERVED) @ presence == 0) @ presence.T
+    rewards = (added + 1e-4 * (_SPECIES - added)) * (status != _DEVELOPED)
+    return MDP(
+        matrices,
+        rewards / rewards.max(),
+        discount,
+        action_names=[f"reserve site {site + 1}" for site in range(_SITES)],
+        state_variables={f"site {site + 1}": status[:, site] for site in range(_SITES)},
+    )
+
+
+def _species_by_site() -> Floats:
+    """Repeat the published draw, which came from the Lehmer generator with this seed."""
+    draws = [1144108930 * pow(16807, t + 1) % (2**31 - 1) for t in range(_SITES * _SPECIES)]
+    return (np.reshape(draws, (_SPECIES, _SITES)).T >= 2**30).astype(float)
+
+
+def wolves(
+    n_states: int = 2000,
+    *,
+    harvests: Sequence[float] = (0, 0.3, 0.6, 0.9),
+    target: tuple[float, float] = (200, 1000),
+    discount: float = 0.96,
+) -> MDP:
+    """Return the harvest model after Marescot et al. (2013). The state is the number of wolves.
+
+    Survivors of the harvest grow by a quarter on average, with Poisson noise. The reward is the
+    expected population if it lies within `target`, and 0 otherwise.
+
+    >>> wolves()
+    MDP(states=2000, actions=4, discount=0.96)
+    """
+    from scipy.special import gammaln, pdtrc, xlogy
+
+    size = valid.whole("n_states", n_states, 2, 50_000)
+    rates = valid.numbers("harvests", harvests)
+    if rates.ndim != 1 or not rates.size or not ((rates >= 0) & (rates <= 1)).all():
+        raise InputError("harvests must list shares from 0 to 1")
+    counts = np.arange(size)
+    expected = 1.25 * counts[:, None] * (1 - rates)
+    log_factorial = gammaln(counts + 1)
+    matrices = []
+    for mean in expected.T:
+        # Outside this window the probabilities are below 1e-18.
+        reach = int(9 * np.sqrt(mean.max()) + 20)
+        later = np.minimum(mean.astype(int), size - 1)[:, None] + np.arange(-reach, reach + 1)
+        rows, places = np.nonzero((later >= 0) & (later < size))
+        columns = later[rows, places]
+        chance = np.exp(xlogy(columns, mean[rows]) - mean[rows] - log_factorial[columns])
+        capped = columns == size - 1
+        chance[capped] = pdtrc(size - 2, mean[rows[capped]])
+        kept = chance > 1e-18
+        matrices.append(sparse.csr_array((chance[kept], (rows[kept], columns[kept])), (size, size)))
+    return MDP(
+        matrices,
+        np.where((expected >= target[0] - 1e-9) & (expected <= target[1] + 1e-9), expected, 0),
+        discount,
+        action_names=[f"harvest {rate:.0%}" for rate in rates],
+        state_variables={"wolves": counts},
+    )

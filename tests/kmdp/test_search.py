@@ -1,0 +1,72 @@
+from contextlib import suppress
+
+import numpy as np
+import pytest
+
+import aggmdp as am
+from tests import oracles
+
+
+def best_fast_gap(mdp, k):
+    gaps = []
+    for method in ("q-bins", "action-bins", "q-greedy", "kmeans"):
+        with suppress(am.NoPartitionError):
+            gaps.append(am.reduce(mdp, k, method=method).gap)
+    return min(gaps)
+
+
+def test_no_loss_at_five_states_on_the_published_sea_otter(reference):
+    mdp = am.load_model(reference / "sea_otter_abalone.npz")
+    small, arrays = am.reduce(mdp, 5), oracles.arrays(mdp)
+    assert small.gap == 0 and small.mdp.n_states <= 5
+    assert oracles.gap(*arrays, small.labels, oracles.optimum(*arrays)[0]) < 1e-9
+
+
+def test_never_worse_than_a_fast_method_or_a_smaller_k():
+    ratios = []
+    for mdp in [
+        am.models.grid_world(7, rng=101),
+        am.models.random_mdp(40, 6, successors=2, rng=102),
+        am.models.queue(40, discount=0.995),
+    ]:
+        gaps = np.array([[am.reduce(mdp, k).gap, best_fast_gap(mdp, k)] for k in range(1, 9)])
+        assert (gaps[:, 0] <= gaps[:, 1] + 1e-7).all() and (np.diff(gaps[:, 0]) <= 1e-7).all()
+        ratios += [ours / theirs for ours, theirs in gaps[2:] if theirs > 0]
+    assert np.mean(ratios) < 1 / 3
+
+
+def test_matches_exhaustive_search_on_small_models():
+    hits = []
+    for seed in range(1000, 1040):
+        mdp, k = am.models.random_mdp(8, 4, successors=1 + seed % 4, rng=seed), 2 + (seed % 5 == 0)
+        arrays = oracles.arrays(mdp)
+        best = oracles.optimum(*arrays)[0]
+        least = min(oracles.gap(*arrays, labels, best) for labels in oracles.partitions(8, k))
+        hits.append(am.reduce(mdp, k).gap == pytest.approx(least, abs=1e-7))
+    assert np.mean(hits) >= 0.95
+
+
+def test_answers_exactly_when_a_partition_is_feasible():
+    # A greedy cover would take the last action first, and then need three groups.
+    available = np.array([[1, 0, 1], [1, 0, 1], [1, 0, 0], [0, 1, 1], [0, 1, 1], [0, 1, 0]])
+    transitions = oracles.stochastic(np.random.default_rng(0), (3, 6, 6))
+    mdp = am.MDP(transitions, np.tile([0, 0, 1], (6, 1)), 0.9, available=available)
+    assert am.reduce(mdp, 2).lifted_policy.tolist() == [0, 0, 0, 1, 1, 1]
+    with pytest.raises(am.NoPartitionError, match="at least 2 groups"):
+        am.reduce(mdp, 1)
+
+
+def test_a_stopping_problem_keeps_its_threshold(paper):
+    assert np.flatnonzero(am.reduce(paper, 4).lifted_policy[1:-1]).tolist() == list(range(23))
+
+
+def test_groups_are_described_by_their_ranges():
+    rewards = [[1, 0], [1, 0], [0, 2], [0, 3]]
+    variables = {"age": [1, 2, 3, 4], "size": [5, 7, 7, 7]}
+    mdp = am.MDP(
+        [np.eye(4)] * 2, rewards, 0, action_names=["keep", "sell"], state_variables=variables
+    )
+    assert am.reduce(mdp, 2).describe().to_numpy().tolist() == [
+        [2, "keep", "1 to 2", "any", "1"],
+        [2, "sell", "3 to 4", "7", "2 to 3"],
+    ]

@@ -2,6 +2,8 @@ from . import models as models
 from . import plots as plots
 from . import propositions as propositions
 from . import textbook as textbook
+from .advice import Advice as Advice
+from .advice import advise as advise
 from .aggregation import aggregate as aggregate
 from .aggregation import lump as lump
 from .aggregation import stationary_weights as stationary_weights
@@ -21,7 +23,12 @@ from .files import save_model as save_model
 from .kmdp.gap import Reduction as Reduction
 from .kmdp.reduction import reduce as reduce
 from .mdp import MDP as MDP
+from .readings.tables import read_table as read_table
+from .recommendation import Recommendation as Recommendation
+from .recommendation import recommend as recommend
 from .simulation import simulate as simulate
+from .small import SmallModel as SmallModel
+from .small import choose_states as choose_states
 from .solving import best_threshold as best_threshold
 from .solving import evaluate as evaluate
 from .solving import expected_life as expected_life
@@ -37,3 +44,4 @@ from .structure import threshold_policy as threshold_policy
 from .study import regret as regret
 from .study import run_study as run_study
 from .study import summarise as summarise
+from .visits import simulate_readings as simulate_readings

@@ -19,3 +19,12 @@ kernel: Any = _compiler(fastmath={"reassoc", "contract"})
 helper: Any = _compiler(fastmath={"reassoc", "contract"}, _nrt=False)
 # For short loops of scattered reads, which vector instructions make slower.
 scalar_helper: Any = _compiler(fastmath={"contract"}, _nrt=False, forceinline=True)
+
+
+@helper
+def dot(left: Floats, right: Floats) -> float:
+    """Return the inner product over the length of `left`, without the overhead of BLAS."""
+    total = 0.0
+    for j in range(len(left)):
+        total += left[j] * right[j]
+    return total

@@ -12,7 +12,7 @@ factorisation values them all.
 
 import numpy as np
 
-from .compiled import Floats, Ints, helper, kernel
+from .compiled import Floats, Ints, dot, helper, kernel
 
 #: Actions tie, and the unit waits, within this share of the largest reward.
 TIE = 1e-12
@@ -30,14 +30,6 @@ def tie_tolerance(stop: Floats, wait: Floats) -> float:
 
 
 @helper
-def _dot(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for j in range(len(left)):
-        total += left[j] * right[j]
-    return total
-
-
-@kernel
 def _swap(system: Floats, gain: Floats, order: Ints, i: int, j: int) -> None:
     gain[i], gain[j] = gain[j], gain[i]
     order[i], order[j] = order[j], order[i]
@@ -82,7 +74,7 @@ def _eliminate(
     system, gain, order = np.empty((left, left)), np.empty(left), np.arange(1, left + 1)
     for i in range(left):
         row, scaled = matrix[i + 1, 1:], system[i]
-        gain[i] = wait[i + 1] + discount * _dot(row, stop[1:]) - stop[i + 1]
+        gain[i] = wait[i + 1] + discount * dot(row, stop[1:]) - stop[i + 1]
         for j in range(left):
             scaled[j] = discount * row[j]
     while True:
@@ -108,7 +100,7 @@ def _substitute(
     values, policy = stop.copy(), np.ones(len(stop), np.int64)
     policy[0] = 0
     for i in range(left, len(gain)):
-        gain[i] = (gain[i] + _dot(system[i, left:i], gain[left:i])) / (1 - system[i, i])
+        gain[i] = (gain[i] + dot(system[i, left:i], gain[left:i])) / (1 - system[i, i])
         values[order[i]] += gain[i]
         policy[order[i]] = 0
     return values, policy
@@ -133,23 +125,22 @@ def policy_values(
 
 @kernel
 def threshold_table(
-    matrix: Floats, stop: Floats, wait: Floats, discount: float, lowest_start: int
+    matrix: Floats, stop: Floats, wait: Floats, discount: float, starts: Floats
 ) -> Floats:
-    """Return the value of each threshold (columns) from each state `lowest_start` to J (rows)."""
+    """Return the value of each threshold (columns) from each distribution in `starts` (rows)."""
     size = len(stop)
     system, gain, _, _ = _eliminate(matrix, stop, wait, discount, np.full(size, -np.inf))
-    table = np.empty((size - lowest_start, size))
-    for start in range(lowest_start, size):
-        worth = table[start - lowest_start]
-        worth[start:] = stop[start]
+    table = np.empty_like(starts)
+    for start in range(len(starts)):
+        worth = table[start]
+        worth[-1] = dot(starts[start], stop)
         # Discounted visits to each state that come before any visit to a lower one.
-        visits = np.zeros(size)
-        visits[start - 1] = 1
-        for i in range(start - 1, -1, -1):
+        visits = starts[start, 1:].copy()
+        for i in range(size - 2, -1, -1):
             row = system[i]
             total = visits[i] / (1 - row[i])
             worth[i] = worth[i + 1] + total * gain[i]
-            for j in range(i):
+            for j in range(i if total else 0):
                 visits[j] += total * row[j]
     return table
 
@@ -170,7 +161,7 @@ def bellman_residual(
     """Bound the change that one Bellman step would make to `values`, rounding included."""
     residual = largest = 0.0
     for state in range(1, len(stop)):
-        waiting = wait[state] + discount * _dot(matrix[state], values)
+        waiting = wait[state] + discount * dot(matrix[state], values)
         residual = max(residual, abs(max(waiting, stop[state]) - values[state]))
         largest = max(largest, abs(values[state]))
     return residual + (len(stop) + 4) * np.finfo(np.float64).eps * largest

@@ -1,10 +1,13 @@
 """Run independent jobs through joblib: on threads by default, or on any backend the caller sets."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any, TypeVar
 
 import joblib
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from . import validation as valid
 from .compiled import Seed
@@ -22,6 +25,19 @@ def run_jobs(
         raise InputError("n_jobs must be at least 1, or -1 or None for all cores")
     pool = joblib.Parallel(workers, prefer="threads", return_as="generator")
     return pool(joblib.delayed(work)(*job) for job in jobs)
+
+
+def single_blas_thread() -> AbstractContextManager[Any]:
+    """Keep BLAS to one thread: its own are slower on small matrices, and change the rounding."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+@cache
+def _thread_pools() -> Any:
+    # numba multiplies matrices with SciPy's BLAS, which must be loaded to be found.
+    import scipy.linalg  # noqa: F401
+
+    return ThreadpoolController()
 
 
 def root_seed(rng: Seed) -> int:

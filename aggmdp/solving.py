@@ -68,7 +68,7 @@ def threshold_values(problem: StoppingProblem) -> Floats:
     array([[0., 4.],
            [0., 3.]])
     """
-    return elimination.threshold_table(*parts_of(problem), 0).T
+    return elimination.threshold_table(*parts_of(problem), np.eye(problem.n_states + 1)).T
 
 
 def best_threshold(problem: StoppingProblem) -> int:
@@ -84,7 +84,8 @@ def best_threshold(problem: StoppingProblem) -> int:
 
 def top_values(problem: StoppingProblem) -> Floats:
     """Return the value of the top state under each threshold from 0 to J."""
-    return elimination.threshold_table(*parts_of(problem), problem.n_states)[0]
+    parts = parts_of(problem)
+    return elimination.threshold_table(*parts, np.eye(1, len(parts[0]), problem.n_states))[0]
 
 
 def expected_life(problem: StoppingProblem) -> Floats:

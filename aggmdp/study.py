@@ -176,7 +176,9 @@ def _replicate(
                     for group in unvisited:
                         policy[group] = 0
                 else:
-                    worth = threshold_table(matrix, stop, wait, discount, k)[0]
+                    start = np.zeros((1, k + 1))
+                    start[0, k] = 1
+                    worth = threshold_table(matrix, stop, wait, discount, start)[0]
                     threshold = lowest_best(worth, tie_tolerance(stop, wait))
                     believed, policy = worth[threshold], np.zeros(k + 1, np.int64)
                     policy[1 : threshold + 1] = 1

@@ -34,6 +34,7 @@ def parser() -> argparse.ArgumentParser:
         ("study", "simulate, lump, estimate and measure regret", _study),
         ("check", "test the conditions for a threshold policy", _check),
         ("reduce", "shrink an MDP to at most K states", _reduce),
+        ("advise", "recommend a threshold from a table of readings", _advise),
     ]:
         add_flags(commands.add_parser(name, help=summary, description=summary).add_argument)
     return top
@@ -46,6 +47,10 @@ def _model(flag: Any, **settings: Any) -> None:
 
 def _seed(flag: Any) -> None:
     flag("--seed", type=int, default=0, metavar="S", help="random seed (default: 0)")
+
+
+def _jobs(flag: Any) -> None:
+    flag("--jobs", type=int, metavar="N", help="cores to use (default: all)")
 
 
 def _json(flag: Any) -> None:
@@ -64,7 +69,7 @@ def _study(flag: Any) -> None:
          help="numbers of states (default: J over 1, 2, 4, 5, 10 and 20)")  # fmt: skip
     flag("--replications", type=int, default=100, metavar="R", help="data sets (default: 100)")
     _seed(flag)
-    flag("--jobs", type=int, metavar="N", help="cores to use (default: all)")
+    _jobs(flag)
     flag("--out", type=Path, metavar="FILE.csv", help="write a row for each fit")
     _plot(flag)
 
@@ -84,4 +89,31 @@ def _reduce(flag: Any) -> None:
     _seed(flag)
     _json(flag)
     flag("--out", type=Path, metavar="FILE.npz", help="write the K-MDP, its labels and its policy")
+    _plot(flag)
+
+
+def _advise(flag: Any) -> None:
+    flag("file", type=Path, metavar="FILE", help="a CSV, TSV or .xlsx file, a row for each reading")
+    for name, kind, shown, text in [
+        ("--unit", str, "COL", "the column that names the unit"),
+        ("--time", str, "COL", "the column of times or dates"),
+        ("--value", str, "COL", "the column of readings"),
+        ("--worse", str.lower, "high|low", "which way readings get worse"),
+        ("--step", float, "DT", "time between decisions, in the time column's unit, or in days"),
+        ("--stop-reward", str, "X", "steps of life after intervening: a number, pairs such as "
+         "1:90,8:60, or a file with the columns VALUE and reward"),
+        ("--discount", float, "D", "per step"),
+    ]:  # fmt: skip
+        flag(name, type=kind, required=True, metavar=shown, help=text)
+    flag("--failed-at", type=float, metavar="LEVEL", help="a reading this bad shows a failure")
+    flag("--failure-code", metavar="V", help="or: this value is a failure at its row's time")
+    flag("--end-time", metavar="COL", help="or: the column of each unit's end")
+    flag("--event", metavar="COL", help="with --end-time, the column that says how it ended")
+    flag("--event-code", metavar="V", help="the value of --event that means failure")
+    flag("--states", type=int, metavar="N", help="the number of bins (default: from the data)")
+    flag("--decimal", metavar=".|,", help="the decimal mark, if the file leaves it ambiguous")
+    flag("--resamples", type=int, default=200, metavar="N", help="for the interval (default: 200)")
+    _seed(flag)
+    _jobs(flag)
+    _json(flag)
     _plot(flag)

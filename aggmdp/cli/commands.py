@@ -6,7 +6,8 @@ import os
 import sys
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,8 @@ _PICTURES = (".png", ".svg", ".pdf")
 
 def run(options: Namespace) -> None:
     """Run the command that `options` names."""
-    {"study": _study, "check": _check, "reduce": _reduce}[options.command](options)
+    commands = {"study": _study, "check": _check, "reduce": _reduce, "advise": _advise}
+    commands[options.command](options)
 
 
 def _study(options: Namespace) -> None:
@@ -56,8 +58,8 @@ def _check(options: Namespace) -> None:
         print(report)
         return
     extra = {"guaranteed": report.guaranteed, "lumped_guaranteed": report.lumped_guaranteed}
-    fields = asdict(report) | extra
-    _print_json({k: v for k, v in fields.items() if options.k or not k.startswith("lumped")})
+    found = asdict(report) | extra
+    _print_json({k: v for k, v in found.items() if options.k or not k.startswith("lumped")})
 
 
 def _reduce(options: Namespace) -> None:
@@ -70,7 +72,7 @@ def _reduce(options: Namespace) -> None:
     if options.out:
         am.save_model(small.mdp, options.out, **results, gap_percent=small.gap_percent)
     _draw(options.plot, lambda: am.plots.reduction(small))
-    percent = small.gap_percent if math.isfinite(small.gap_percent) else None
+    percent = _finite(small.gap_percent)
     if options.json:
         about = {"states": small.mdp.n_states, "method": options.method, "gap_percent": percent}
         bisection = {"resolution": small.resolution, "proven": small.proven}
@@ -83,6 +85,51 @@ def _reduce(options: Namespace) -> None:
         proof = "proven least" if small.proven else "not proven least within the time limit"
         print(f"Epsilon: {small.resolution:.7g}, {proof}.")
     print(f"\n{small.describe().reset_index().to_string(index=False, max_rows=60)}")
+
+
+def _advise(options: Namespace) -> None:
+    from ..readings.histories import Layout
+
+    _require_outputs(options.file, (options.plot, _PICTURES))
+    described = {field.name: getattr(options, field.name) for field in fields(Layout)}
+    advice = am.advise(
+        am.read_table(options.file, Layout(**described).columns),
+        **described,
+        step=options.step,
+        stop_reward=_stop_reward(options.stop_reward, options.value),
+        discount=options.discount,
+        states=options.states,
+        resamples=options.resamples,
+        rng=options.seed,
+        n_jobs=options.jobs,
+    )
+    _draw(options.plot, lambda: am.plots.advice(advice))
+    if not options.json:
+        print(advice)
+        return
+    names = "threshold", "interval", "units", "failures", "censored", "states"
+    _print_json(
+        {name: getattr(advice, name) for name in names}
+        | {"life_without": _finite(advice.life_without), "life_with": _finite(advice.life_with)}
+        | {"rows": advice.row_counts}
+        | {name: {"holds": f.holds, "witness": f.witness} for name, f in advice.checks.items()}
+    )
+
+
+def _stop_reward(text: str, value: str) -> Any:
+    with suppress(ValueError):
+        return float(text)
+    if Path(text).is_file():
+        return am.read_table(text, [value, "reward"])
+    with suppress(ValueError):
+        pairs = [pair.split(":") for pair in text.split(",")]
+        if len(table := {float(at): float(reward) for at, reward in pairs}) == len(pairs):
+            return table
+    raise InputError(f"--stop-reward {text} is not a number, a file, or pairs such as 1:90,8:60")
+
+
+def _finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None
 
 
 def _stopping_problem(options: Namespace) -> Any:
@@ -116,5 +163,5 @@ def _draw(path: Path | None, figure: Callable[[], Any]) -> None:
         figure().savefig(temporary, dpi=150, format=path.suffix[1:].lower())
 
 
-def _print_json(fields: dict[str, Any]) -> None:
-    print(json.dumps(fields, default=lambda array: array.tolist(), allow_nan=False))
+def _print_json(content: dict[str, Any]) -> None:
+    print(json.dumps(content, default=lambda array: array.tolist(), allow_nan=False))

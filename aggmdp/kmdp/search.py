@@ -105,7 +105,8 @@ class _Hunt:
             return wider
 
         # A few splits alone often suffice. They are quick, and give groups that are easy to read.
-        plain = annealed = labels, intended
+        plain: Plan = labels, intended
+        annealed = plain
         self.offer(labels)
         while self.gap > 0 and len(plain[1]) < min(most, len(intended) + 4):
             plain = split(plain)

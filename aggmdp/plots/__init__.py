@@ -1,6 +1,7 @@
 """Figures. Each function returns a matplotlib figure, in one colour-blind-safe style."""
 
 from .kmdp import reduction
+from .readings import advice
 from .stopping import (
     aggregation,
     gray_area,
@@ -12,6 +13,7 @@ from .stopping import (
 from .style import curves
 
 __all__ = [
+    "advice",
     "aggregation",
     "curves",
     "gray_area",

@@ -1,0 +1,1 @@
+"""From a table of readings, as people keep them, to intervals between states."""

@@ -21,7 +21,16 @@ parts:
       - file: notebooks/experiments
       - file: notebooks/interpretation
       - file: notebooks/bridge
+  - caption: Our own work
+    chapters:
+      - file: notebooks/choosing
+      - file: notebooks/censoring
+      - file: notebooks/designs
+      - file: notebooks/transplant
+  - caption: How to
+    chapters:
+      - file: book/your-data
+      - file: book/your-model
   - caption: Reference
     chapters:
-      - file: book/your-model
       - file: book/references

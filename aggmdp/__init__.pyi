@@ -44,4 +44,5 @@ from .structure import threshold_policy as threshold_policy
 from .study import regret as regret
 from .study import run_study as run_study
 from .study import summarise as summarise
+from .trial import run_trial as run_trial
 from .visits import simulate_readings as simulate_readings

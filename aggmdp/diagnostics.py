@@ -92,10 +92,12 @@ def _above_zero(terms: Floats | Ints, unit: Ints) -> bool:
 
 
 def _out_of_order(intervals: Intervals) -> bool:
-    """Test DFR among fifths of the readings, on the intervals of the commonest length."""
+    """Test DFR among tenths of the readings, on the intervals of the commonest length."""
     seen = intervals.after != STILL_ALIVE
     usual = seen & (intervals.steps == np.bincount(intervals.steps[seen]).argmax())
-    edges = np.r_[0, np.unique(np.quantile(intervals.before, [0.2, 0.4, 0.6, 0.8], method="lower"))]
+    edges = np.r_[
+        0, np.unique(np.quantile(intervals.before, np.arange(1, 10) / 10, method="lower"))
+    ]
     size = len(edges) + 1
     rows, columns = (np.searchsorted(edges, s[usual]) for s in (intervals.before, intervals.after))
     below = (

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from . import reductions
+from . import accuracy, reductions
 
 RESULTS = Path(__file__).parent / "results"
-BENCHMARKS = {"methods": reductions.methods}
+BENCHMARKS = {"methods": reductions.methods, "coverage": accuracy.coverage}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:

@@ -96,9 +96,10 @@ def estimated_problem(
 
 def moves_of(paths: Iterable[ArrayLike], n_states: int) -> tuple[Ints, Ints, Ints]:
     """Return the path, the state before and the state after, for every move of a working unit."""
-    if not isinstance(paths, Iterable):
-        raise InputError("paths must be a list of paths, each a sequence of states")
-    arrays = [valid.numbers(f"path {index}", path) for index, path in enumerate(paths)]
+    try:
+        arrays = [np.asarray(path, float) for path in paths]
+    except (TypeError, ValueError):
+        arrays = []
     if not arrays or any(path.ndim != 1 for path in arrays):
         raise InputError("paths must be a list of one or more paths, each a sequence of states")
     states = np.concatenate(arrays)

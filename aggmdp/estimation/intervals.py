@@ -56,7 +56,12 @@ class Intervals:
         width = self.n_states + 3
         after = np.where(self.failed & (self.steps == 1), 0, self.after)
         codes = (self.steps * width + self.before) * width + after - STILL_ALIVE
-        codes, which = np.unique(codes, return_inverse=True)
+        if codes.max() < 10 * len(codes):
+            # Counting is several times quicker than sorting.
+            present = np.bincount(codes) > 0
+            codes, which = np.flatnonzero(present), (present.cumsum() - 1)[codes]
+        else:
+            codes, which = np.unique(codes, return_inverse=True)
         columns = codes // width % width, codes % width + STILL_ALIVE, codes // width**2
         return np.column_stack(columns), which
 

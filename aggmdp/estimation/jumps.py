@@ -15,6 +15,7 @@ from .intervals import Observed, expected_counts
 from .surface import Surface, newton_step, refresh
 
 DOWN, UP, DOWN_STOPS, UP_STOPS, SUDDEN, FATAL = range(6)
+_MOST_ROUNDS = 300
 
 
 class Jumps(NamedTuple):
@@ -98,18 +99,22 @@ def event_tables(model: Jumps, counts: Floats, matrix: Floats, overshoot: Floats
 
 
 @kernel
-def fit(
-    model: Jumps, observed: Observed, most_rounds: int, patience: float
-) -> tuple[float, Floats, Floats]:
+def fit(model: Jumps, observed: Observed, tolerance: float) -> tuple[float, Floats, Floats]:
     """Fit `model` in place. Return its log marginal likelihood, matrix and expected counts.
 
-    Plain EM crawls when most steps are unseen, so the coefficients carry momentum, which is
-    dropped whenever a step turns against it. `patience` is the steps per interval, and tightens
-    the test of convergence to match.
+    It stops when a round moves it less than `tolerance`, in squared standard errors. Plain EM
+    crawls when most steps are unseen. So the tolerance is then tighter, and the coefficients carry
+    momentum, which is dropped whenever a step turns against it.
     """
+    seen = unseen = 0.0
+    for count in observed.counts.ravel():
+        seen += count
+    for row, weight in enumerate(observed.weights):
+        seen, unseen = seen + weight, unseen + weight * (observed.longer[row, 2] - 1)
+    patience = min(1 + unseen / seen, 30)
     previous = [surface.coefficients.copy() for surface in model.surfaces]
     run, evidence = 0, 0.0
-    for done in range(most_rounds):
+    for done in range(_MOST_ROUNDS):
         matrix, overshoot = transition_matrix(model)
         counts, evidence = expected_counts(matrix, observed)
         tables = event_tables(model, counts, matrix, overshoot)
@@ -122,7 +127,7 @@ def fit(
             for term in range(len(start)):
                 reached = surface.coefficients[term]
                 agreement += (reached - start[term]) * (reached - previous[index][term])
-        if done > 2 and moved * patience < 0.1:
+        if done > 2 and moved * patience < tolerance:
             break
         run = run + 1 if agreement > 0 and done > 2 and patience > 1.2 else 0
         for index in range(model.n_free):

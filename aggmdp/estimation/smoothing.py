@@ -19,13 +19,16 @@ from .jumps import Jumps
 
 # How many surfaces each account of failure fits.
 _ACCOUNTS = (jumps.SUDDEN, jumps.FATAL + 1)
-_MOST_ROUNDS = 300
+# A resample lies several standard errors from the data, so its fit can be rougher.
+_TOLERANCE, _RESAMPLE_TOLERANCE = 0.1, 1.0
 # A break is fitted only if a quick test gives it this log Bayes factor.
 _WORTH_A_TRY = 2.0
 # Beta priors, as failures and survivals, for the hazard below and above a step.
 _STEP_PRIORS = np.array([[1.0, 8.0], [0.3, 30.0]])
 # The strengths of the smooth fit, in moves per state, that the last stage chooses among.
 _STRENGTHS = np.array([1e7, 1e4, 3e3, 1e3, 300, 100, 30, 10, 3, 1])[:, None]
+# What to fit, and how closely.
+Data = tuple[Observed, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +46,13 @@ def smooth(
     observed: Observed, start: list[Candidate] | None = None
 ) -> tuple[Floats, list[Candidate]]:
     """Return the estimate and the fits behind it. Those of similar data make a quick `start`."""
+    data = observed, _TOLERANCE if start is None else _RESAMPLE_TOLERANCE
     if start is None:
         counts = rough_counts(observed)
-        fits = [_fit(_first_guess(observed, counts, n_free), observed, ()) for n_free in _ACCOUNTS]
+        fits = [_fit(_first_guess(observed, counts, n_free), data, ()) for n_free in _ACCOUNTS]
     else:
-        fits = [_fit(_reopened(fit.model, 0.03), observed, fit.breaks) for fit in start]
-    fits = [_with_breaks(fit, observed) for fit in fits]
+        fits = [_fit(_reopened(fit.model, 0.03), data, fit.breaks) for fit in start]
+    fits = [_with_breaks(fit, data) for fit in fits]
     accounts = [(fit.evidence, fit.matrix, fit) for fit in fits]
     if len(observed.counts) > 2:
         accounts += [
@@ -56,7 +60,7 @@ def smooth(
         ]
     evidence, matrices, sources = zip(*accounts, strict=True)
     weights = softmax(evidence)
-    rivals = list(dict.fromkeys(sources[index] for index in np.flatnonzero(weights > 1e-4)))
+    rivals = list(dict.fromkeys(sources[index] for index in np.flatnonzero(weights > 0.003)))
     matrix = np.average(matrices, axis=0, weights=weights)
     return _towards_counts(matrix, sources[weights.argmax()].counts), rivals
 
@@ -92,10 +96,8 @@ def _first_guess(observed: Observed, counts: Floats, n_free: int) -> Jumps:
     return model
 
 
-def _fit(model: Jumps, observed: Observed, breaks: tuple[int, ...]) -> Candidate:
-    seen = observed.counts.sum()
-    steps = (seen + observed.weights @ observed.longer[:, 2]) / (seen + observed.weights.sum())
-    evidence, matrix, counts = jumps.fit(model, observed, _MOST_ROUNDS, min(steps, 30.0))
+def _fit(model: Jumps, data: Data, breaks: tuple[int, ...]) -> Candidate:
+    evidence, matrix, counts = jumps.fit(model, *data)
     price = len(breaks) * np.log(len(matrix))
     return Candidate(model, evidence - price, matrix, counts, breaks)
 
@@ -109,9 +111,9 @@ def _reopened(model: Jumps, least: float, breaks: tuple[int, ...] = ()) -> Jumps
     return model._replace(surfaces=surfaces)
 
 
-def _with_breaks(fit: Candidate, observed: Observed) -> Candidate:
+def _with_breaks(fit: Candidate, data: Data) -> Candidate:
     if fit.breaks:
-        fit = _relocated(fit, observed)
+        fit = _relocated(fit, data)
     while len(fit.breaks) < surface.MOST_BREAKS:
         model = fit.model
         tables = jumps.event_tables(model, fit.counts, *jumps.transition_matrix(model))
@@ -124,21 +126,21 @@ def _with_breaks(fit: Candidate, observed: Observed) -> Candidate:
         if evidence.max() < _WORTH_A_TRY:
             break
         breaks = (*fit.breaks, int(evidence.argmax()) + 1)
-        broken = _relocated(_fit(_reopened(model, 0.3, breaks), observed, breaks), observed)
+        broken = _relocated(_fit(_reopened(model, 0.3, breaks), data, breaks), data)
         if broken.evidence <= fit.evidence:
             break
         fit = broken
     return fit
 
 
-def _relocated(fit: Candidate, observed: Observed) -> Candidate:
+def _relocated(fit: Candidate, data: Data) -> Candidate:
     """Move the last break to where the two sides' fits cross, and refit if it moved."""
     top, sides = len(fit.matrix) - 1, []
     for below in (top, 0):
         matrix = jumps.transition_matrix(_reopened(fit.model, 0, (*fit.breaks[:-1], below)))[0]
         sides.append((fit.counts * np.log(matrix + 1e-300)).sum(axis=1))
     breaks = (*fit.breaks[:-1], int(np.cumsum(sides[0] - sides[1])[1:-1].argmax()) + 1)
-    return fit if breaks == fit.breaks else _fit(_reopened(fit.model, 0, breaks), observed, breaks)
+    return fit if breaks == fit.breaks else _fit(_reopened(fit.model, 0, breaks), data, breaks)
 
 
 def _stepped_hazard(fit: Candidate) -> tuple[float, Floats]:

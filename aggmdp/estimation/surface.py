@@ -7,7 +7,7 @@ unless there is evidence that it is not.
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Surface(NamedTuple):
 
     def copy(self) -> "Surface":
         """Return a surface that can be fitted without changing this one."""
-        return self._make(array.copy() for array in self)
+        return Surface(*[cast(Any, array).copy() for array in self])
 
 
 def _basis(places: Floats) -> Floats:

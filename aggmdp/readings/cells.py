@@ -3,6 +3,8 @@
 import datetime
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,11 +29,11 @@ class Column:
         self.is_text = np.zeros(len(distinct), bool)
         if self.cells.dtype.kind == "O":
             self.cells = self.cells.astype(object)
-            self.is_text = np.array([isinstance(cell, str) for cell in self.cells], bool)
+            self.is_text = np.array([isinstance(cell, str) for cell in self.cells.to_list()], bool)
         self.text = self.cells[self.is_text].astype(object)
-        if not "".join(self.text).isascii():
-            self.text = self.text.str.normalize("NFKC").str.replace("−", "-")
-        self.text = self.text.map(str.strip).map(str.lower).astype(object)
+        if not "".join(self.text.to_list()).isascii():
+            self.text = self.text.str.normalize("NFKC").str.replace("−", "-").astype(object)
+        self.text[:] = [cell.strip().lower() for cell in self.text.to_list()]
         self.skipped: Bools = np.array(self.cells.isna())
         self.skipped[self.is_text] = self.text.isin(_BLANKS)
 
@@ -64,10 +66,18 @@ class Column:
     def decimal_marks(self) -> set[str]:
         """Return the decimal marks under which every cell is a number."""
         text = self._written()
-        joined = "\n".join(text)
-        if "," not in joined and "." not in joined:
-            return set(_SPELLINGS)
-        return {mark for mark, form in _SPELLINGS.items() if all(_matching(text, form))}
+        return {
+            mark
+            for mark, form in _SPELLINGS.items()
+            if (mark == "." and self._plain is not None) or all(_matching(text, form))
+        }
+
+    @cached_property
+    def _plain(self) -> Floats | None:
+        """The written cells as numbers, if Python can read them as they are."""
+        with suppress(ValueError):
+            return np.array(self._written().to_list(), float)
+        return None
 
     def numbers(self, marks: set[str]) -> Floats:
         """Return each row as a number, NaN if blank, using one of these decimal `marks`."""
@@ -78,7 +88,9 @@ class Column:
         if self.cells.dtype.kind != "M":
             values[native] = pd.to_numeric(self.cells[native], errors="coerce")
         mark = self._choose_mark(text, marks)
-        values[text.index] = _parse(text, mark)
+        values[text.index] = (
+            _parse(text, mark) if mark == "," or self._plain is None else self._plain
+        )
         if (wrong := ~np.isfinite(values) & ~self.skipped).any():
             raise self._error(int(wrong.argmax()), "is not a finite number")
         return values[self.codes]

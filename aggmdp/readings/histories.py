@@ -19,12 +19,15 @@ FATES = (
     "used as a failure",
     "missed visit (no reading)",
     "unused: empty row",
+    "unused: row of totals",
     "unused: no time",
     "unused: exact duplicate",
     "unused: after the unit's end",
     "unused: another reading is nearer that step",
 )
-READING, FAILURE, MISSED, EMPTY, NO_TIME, DUPLICATE, AFTER_END, SAME_STEP = range(len(FATES))
+READING, FAILURE, MISSED, EMPTY, TOTALS, NO_TIME, DUPLICATE, AFTER_END, SAME_STEP = range(
+    len(FATES)
+)
 # A failure this share of a step late still counts in that step: months differ in length.
 _SLACK = 0.05
 
@@ -64,6 +67,15 @@ class Layout:
     def sign(self) -> int:
         """What to multiply a reading by so that higher is better."""
         return 1 if self.worse == "low" else -1
+
+    @property
+    def failure_rule(self) -> str:
+        """What counts as a failure, in words."""
+        if self.failed_at is not None:
+            return f'"{self.value}" at {self.failed_at:g} or {self.worse}er'
+        if self.failure_code is not None:
+            return f'"{self.value}" equal to {self.failure_code}'
+        return f'"{self.event}" equal to {self.event_code}'
 
     @property
     def columns(self) -> list[Any]:
@@ -114,6 +126,7 @@ def sort_rows(table: pd.DataFrame, layout: Layout, step: float) -> Histories:
     fates = np.where(rows.failure, FAILURE, np.where(np.isnan(rows.reading), MISSED, READING))
     fates[np.isnan(rows.time)] = NO_TIME
     fates[rows.unit < 0] = EMPTY
+    fates[rows.totals] = TOTALS
     order = np.flatnonzero(fates <= FAILURE)
     if not len(order):
         raise InputError("the table has no row with a unit, a time and a reading")
@@ -122,6 +135,11 @@ def sort_rows(table: pd.DataFrame, layout: Layout, step: float) -> Histories:
     order = order[fates[order] != DUPLICATE]
 
     failed, ends = rows.endings()
+    if not failed.any():
+        raise InputError(
+            f"no unit fails (no row has {layout.failure_rule}), "
+            "so the risk of failure cannot be estimated"
+        )
     unit, time = rows.unit[order], rows.time[order]
     at_failure = (time == ends[unit]) & failed[unit] & ~rows.failure[order]
     fates[order[(time > ends[unit]) | at_failure]] = AFTER_END
@@ -171,6 +189,9 @@ class _Rows:
         self.cells = {
             name: table.iloc[:, find_column(table.columns, name)] for name in layout.columns
         }
+        self.totals = Column(self.cells[layout.unit]).take_code("total")
+        if self.totals.any():
+            self.cells = {name: cells.mask(self.totals) for name, cells in self.cells.items()}
         value, time = Column(self.cells[layout.value]), Column(self.cells[layout.time])
         clocks = [time] + ([] if layout.end_time is None else [Column(self.cells[layout.end_time])])
         self.failure = np.zeros(len(table), bool)

@@ -19,6 +19,7 @@ from ..files import PathLike, reading, require_size
 MAX_BYTES = 2**30
 # How far down a header may be, under titles and notes.
 _HEADER_ROWS = 100
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def read_table(path: PathLike, columns: Sequence[str]) -> pd.DataFrame:
@@ -69,9 +70,9 @@ def _matches(cells: Iterable[Any], names: list[str]) -> int:
 
 def _read_text(file: Path, names: list[str]) -> pd.DataFrame:
     """Return the cells from the header down."""
-    decoded = charset_normalizer.from_path(file).best()
+    decoded = charset_normalizer.from_path(file, threshold=1, cp_isolation=_ENCODINGS).best()
     if decoded is None:
-        raise InputError("is not text; save it as CSV, TSV or .xlsx")
+        raise InputError("is not text in UTF-8, UTF-16 or Windows-1252; save it as CSV in UTF-8")
     text = io.StringIO(str(decoded), newline=None)
     lines = list(islice(text, _HEADER_ROWS))
     if not "".join(lines).strip():

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from .elimination import lowest_best, threshold_table, tie_tolerance
 from .errors import InputError
 from .estimation.counts import moves_of
 from .estimation.intervals import Intervals
-from .estimation.smoothing import Candidate, smooth
+from .estimation.smoothing import Smoothed, smooth
 from .parallel import root_seed, run_jobs, single_blas_thread, stream
 from .solving import parts_of
 from .stopping import StoppingProblem, state_rewards
@@ -106,14 +105,14 @@ def recommend_from(
     # A little weight on every state decides between thresholds that these units would not notice.
     judged_from = (1 - 1e-4) * starts + 1e-4 / size
     with single_blas_thread():
-        matrix, rivals = smooth(intervals.observed())
-        problem = StoppingProblem(matrix, stop, discount, wait_rewards=wait)
+        fitted = smooth(intervals.observed())
+        problem = StoppingProblem(fitted.matrix, stop, discount, wait_rewards=wait)
         worth = threshold_table(*parts_of(problem), judged_from[None])[0]
         tie = tie_tolerance(stop, wait)
         threshold = lowest_best(worth, tie)
         interval = limits = None
         if resamples:
-            shared = intervals, rivals, problem, judged_from, root
+            shared = intervals, fitted, problem, judged_from, root
             jobs = (
                 (range(resamples)[at : at + _BATCH], shared) for at in range(0, resamples, _BATCH)
             )
@@ -126,16 +125,16 @@ def recommend_from(
 
 
 def _resample(
-    indices: range, shared: tuple[Intervals, list[Candidate], Any, Floats, int]
+    indices: range, shared: tuple[Intervals, Smoothed, StoppingProblem, Floats, int]
 ) -> Floats:
-    intervals, rivals, problem, judged_from, root = shared
+    intervals, fitted, problem, judged_from, root = shared
     n_units, worth = intervals.n_units, []
     with single_blas_thread():
         for index in indices:
             copies = np.bincount(
                 stream(root, index).integers(n_units, size=n_units), minlength=n_units
             )
-            matrix = smooth(intervals.observed(copies), rivals)[0]
+            matrix = smooth(intervals.observed(copies), fitted).matrix
             matrix.flags.writeable = False
             worth.append(threshold_table(matrix, *parts_of(problem)[1:], judged_from[None])[0])
     return np.array(worth)

@@ -7,7 +7,7 @@ import numpy as np
 
 import aggmdp as am
 
-DATA_SETS, RESAMPLES = 50, 60
+DATA_SETS, RESAMPLES = 80, 60
 
 
 def coverage() -> Iterator[dict[str, Any]]:

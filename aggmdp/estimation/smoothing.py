@@ -7,7 +7,7 @@ counts, as far as those are too rough for the smooth fit to explain.
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import betaln, gammaln, logsumexp, softmax, xlogy
@@ -42,16 +42,23 @@ class Candidate:
     breaks: tuple[int, ...]
 
 
-def smooth(
-    observed: Observed, start: list[Candidate] | None = None
-) -> tuple[Floats, list[Candidate]]:
-    """Return the estimate and the fits behind it. Those of similar data make a quick `start`."""
+class Smoothed(NamedTuple):
+    """An estimate, and what it takes to repeat it quickly on a resample."""
+
+    matrix: Floats
+    rivals: list[Candidate]
+    #: How many moves in each state the smooth fit is worth, against the counts.
+    strength: float
+
+
+def smooth(observed: Observed, start: Smoothed | None = None) -> Smoothed:
+    """Estimate the matrix. For a resample, `start` is the estimate from the whole data."""
     data = observed, _TOLERANCE if start is None else _RESAMPLE_TOLERANCE
     if start is None:
         counts = rough_counts(observed)
         fits = [_fit(_first_guess(observed, counts, n_free), data, ()) for n_free in _ACCOUNTS]
     else:
-        fits = [_fit(_reopened(fit.model, 0.03), data, fit.breaks) for fit in start]
+        fits = [_fit(_reopened(fit.model, 0.03), data, fit.breaks) for fit in start.rivals]
     fits = [_with_breaks(fit, data) for fit in fits]
     accounts = [(fit.evidence, fit.matrix, fit) for fit in fits]
     if len(observed.counts) > 2:
@@ -62,7 +69,11 @@ def smooth(
     weights = softmax(evidence)
     rivals = list(dict.fromkeys(sources[index] for index in np.flatnonzero(weights > 0.003)))
     matrix = np.average(matrices, axis=0, weights=weights)
-    return _towards_counts(matrix, sources[weights.argmax()].counts), rivals
+    counts = sources[weights.argmax()].counts
+    # A resample repeats units, which would pass for roughness.
+    strength = start.strength if start else _strength(matrix, counts)
+    matrix = (strength * matrix + counts) / (strength + counts.sum(axis=1, keepdims=True))
+    return Smoothed(matrix, rivals, strength)
 
 
 def _columns(longest: int, n_states: int) -> tuple[tuple[int, ...], Ints]:
@@ -163,14 +174,13 @@ def _stepped_hazard(fit: Candidate) -> tuple[float, Floats]:
     return fit.evidence - smooth + total - np.log(len(by_place)), matrix.clip(0)
 
 
-def _towards_counts(matrix: Floats, counts: Floats) -> Floats:
-    """Treat `matrix` as the mean of a Dirichlet prior, with the strength that fits best."""
-    totals, seen = counts.sum(axis=1), counts > 0.5
+def _strength(matrix: Floats, counts: Floats) -> float:
+    """Treat `matrix` as the mean of a Dirichlet prior, and return the strength that fits best."""
+    seen = counts > 0.5
     chances, moves = matrix[seen] + 1e-12, counts[seen]
     kept = (counts * seen).sum(axis=1)
     fits = (gammaln(_STRENGTHS * chances + moves) - gammaln(_STRENGTHS * chances)).sum(axis=1)
     fits -= (gammaln(_STRENGTHS + kept) - gammaln(_STRENGTHS)).sum(axis=1)
     # Leave the smooth fit only on clear evidence.
     fits[0] += 3
-    strength = _STRENGTHS[fits.argmax(), 0]
-    return (strength * matrix + counts) / (strength + totals[:, None])
+    return float(_STRENGTHS[fits.argmax(), 0])

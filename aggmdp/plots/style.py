@@ -7,6 +7,7 @@ from typing import Any, ParamSpec
 
 import matplotlib as mpl
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -81,6 +82,13 @@ def draw_columns(axes: Axes, table: pd.DataFrame, errors: pd.DataFrame | None = 
         )  # fmt: skip
 
 
+def _spaced_labels(ticks: Any, columns: int) -> list[str]:
+    """Label logarithmic ticks, leaving out one that would run into the next."""
+    places = np.log(np.asarray(ticks, float))
+    crowded = np.abs(np.diff(places, append=np.inf)) < 0.03 * columns * np.ptp(places)
+    return ["" if skip else f"{tick:g}" for tick, skip in zip(ticks, crowded, strict=True)]
+
+
 @styled
 def curves(
     table: pd.DataFrame,
@@ -111,7 +119,7 @@ def curves(
         axes.set_title(plain(title))
         if "x" in log:
             axes.set_xscale("log")
-            axes.set_xticks(part.index, [f"{x:g}" for x in part.index], fontsize=8)
+            axes.set_xticks(part.index, _spaced_labels(part.index, columns), fontsize=8)
             axes.set_xticks([], minor=True)
         if "y" in log:
             axes.set_yscale("log")

@@ -118,10 +118,10 @@ def _shares(labels: Ints, weights: Floats | None) -> Floats:
 
 
 @kernel
-def _lump_rows(rows: Rows, labels: Ints, shares: Floats, sizes: Ints) -> Rows:
-    data, columns, pointers = rows
+def _lump_rows(rows: Rows, labels: Ints, shares: Floats, sizes: Ints) -> tuple[Floats, Ints, Ints]:
+    data, columns, row_starts, row_ends = rows
     size, k = len(labels), len(sizes)
-    n_rows = (len(pointers) - 1) // size * k
+    n_rows = len(row_starts) // size * k
     starts, members = np.cumsum(sizes), np.empty(size, np.uint32)
     for state in range(size - 1, -1, -1):
         starts[labels[state]] -= 1
@@ -131,9 +131,9 @@ def _lump_rows(rows: Rows, labels: Ints, shares: Floats, sizes: Ints) -> Rows:
     ends, total, groups = np.zeros(n_rows + 1, np.int32), np.zeros(k), labels.astype(np.uint32)
     for row in range(n_rows):
         group, at = row % k, ends[row]
-        bounds = pointers[row // k * size :]
+        begin, end = row_starts[row // k * size :], row_ends[row // k * size :]
         for state in members[starts[group] : starts[group] + sizes[group]]:
-            for j in range(np.uint64(bounds[state]), np.uint64(bounds[state + np.uint32(1)])):
+            for j in range(np.uint64(begin[state]), np.uint64(end[state])):
                 target, flow = groups[columns[j]], shares[state] * data[j]
                 if total[target] == 0 and flow > 0:
                     targets[at], at = target, at + 1

@@ -6,8 +6,7 @@ Whatever produced a vector :math:`v`, one Bellman step bounds the optimum (MacQu
 .. math:: Tv + \frac{\alpha}{1-\alpha}\min d \le v^* \le Tv + \frac{\alpha}{1-\alpha}\max d .
 
 The solver stops on that bound alone, plus an allowance for rounding. So it is free to evaluate
-each policy by whatever suits the chain: plain sweeps if it mixes quickly, band elimination if it
-makes short moves, Gauss-Seidel sweeps if it drifts one way, and a Krylov method otherwise.
+each policy by whatever suits the chain.
 """
 
 import warnings
@@ -20,6 +19,7 @@ from scipy import sparse
 from . import sweeps
 from .compiled import Floats, Ints
 from .errors import InputError
+from .evaluator import Evaluator, PolicyChain
 from .mdp import MDP
 from .sweeps import Rows
 from .validation import endless, numbers
@@ -27,8 +27,6 @@ from .validation import endless, numbers
 TOLERANCE = 1e-6
 EPSILON = float(np.finfo(float).eps)
 LONGEST_LIFE = 1e13
-# Up to here a direct solve is as quick as sweeps, and it settles ties exactly.
-_SMALL = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +59,14 @@ def optimise(
     A tolerance of None asks for full precision.
     """
     rewards = _rewards(mdp)
-    rows, discount = sweeps.rows_of(_live_rows(mdp)), mdp.discount
+    matrix, discount = _live_rows(mdp), mdp.discount
+    rows = sweeps.rows_of(matrix)
     if actions is not None:
         rewards[~np.isin(np.arange(mdp.n_actions), actions)] = -np.inf
     if policy is not None:
-        rows, rewards = sweeps.follow(rows, rewards, policy)
+        chain = PolicyChain(rows, rewards)
+        chain.follow(policy)
+        rows, rewards = chain.rows, chain.earned
     earned = mdp.rewards if policy is None else rewards
     scale = max(earned.max(), -earned.min())
     horizon = 1 / (1 - discount) if discount < 1 else _longest_life(mdp)
@@ -76,7 +77,9 @@ def optimise(
     values = np.zeros(mdp.n_states) if start is None else start
     solution = _iterate(rows, rewards, discount, horizon, wanted, values)
     if tolerance is not None and solution.error > tolerance:
-        solution = _refine(rows, rewards, discount, horizon, tolerance, solution.values)
+        if policy is not None:
+            matrix = matrix[policy * len(policy) + np.arange(len(policy))]
+        solution = _refine(matrix, rewards, discount, horizon, tolerance, solution.values)
         if solution.error > tolerance:
             warnings.warn(
                 f"double precision certifies these values to {solution.error:.2g}, "
@@ -121,7 +124,7 @@ def _longest_life(mdp: MDP) -> float:
 
 
 def _longest_row(rows: Rows) -> int:
-    return int(np.diff(rows[2]).max())
+    return int((rows[3] - rows[2]).max())
 
 
 def _iterate(
@@ -130,7 +133,7 @@ def _iterate(
     # The bounds' midpoint halves the error. Undiscounted, there is no midpoint to take.
     reach = horizon * discount / 2 if discount < 1 else horizon
     goal = 0.5 * tolerance / max(reach, 0.5)
-    evaluator = _Evaluator(rows, rewards, discount)
+    evaluator = Evaluator(rows, rewards, discount)
     longest_row = _longest_row(rows)
     noise = 0.0
     while True:
@@ -140,7 +143,7 @@ def _iterate(
         noise = (16 + np.sqrt(longest_row)) * 1.5**evaluator.stalls * EPSILON * largest
         if not high - low > max(goal, noise):
             break
-        values = evaluator.improve(policy, improved, low, high, max(goal, noise))
+        values = evaluator.improve(policy, improved, high - low, max(goal, noise))
     if discount < 1:
         improved += reach * (low + high)
     rounding = (longest_row + 4) * EPSILON * largest * horizon
@@ -148,14 +151,11 @@ def _iterate(
 
 
 def _refine(
-    rows: Rows, rewards: Floats, discount: float, horizon: float, tolerance: float, values: Floats
+    stacked: Any, rewards: Floats, discount: float, horizon: float, tolerance: float, values: Floats
 ) -> Solution:
     """Solve for the error in `values`: the same MDP, with Bellman residuals as its rewards."""
-    data, columns, pointers = rows
-    matrix: Any = sparse.csr_array(
-        (data.astype(np.longdouble), columns.view(np.int32), pointers.view(np.int32)),
-        (rewards.size, len(values)),
-    )
+    rows, matrix = sweeps.rows_of(stacked), stacked.copy()
+    matrix.data = matrix.data.astype(np.longdouble)
     precise = values.astype(np.longdouble)
     totals = matrix @ np.ones_like(precise)
     ahead = (matrix @ precise / np.where(totals > 0, totals, 1)).reshape(rewards.shape)
@@ -164,96 +164,3 @@ def _refine(
     rounding = (_longest_row(rows) + 4) * float(np.finfo(np.longdouble).eps) * horizon + EPSILON / 2
     error = fix.error + rounding * float(np.abs(values).max())
     return Solution(values + fix.values, fix.policy, error)
-
-
-class _Evaluator:
-    """Moves values towards those of a policy, dropping each method once it proves slow."""
-
-    def __init__(self, rows: Rows, rewards: Floats, discount: float) -> None:
-        self.rows, self.rewards, self.discount = rows, rewards, discount
-        self.mixes = discount < 1 and rewards.shape[1] > _SMALL
-        self.dwell: Floats | None = None
-        self.policy: Ints = np.empty(0, np.int64)
-        self.least_span = np.inf
-        #: Rounds in a row that should have tightened the bound and did not, for rounding.
-        self.stalls = 0
-
-    def improve(self, policy: Ints, values: Floats, low: float, high: float, goal: float) -> Floats:
-        """Return better values, given a Bellman step that changed them by `low` to `high`."""
-        span = high - low
-        settled = np.array_equal(policy, self.policy)
-        stalled = span >= self.least_span and (settled or span < 100 * goal)
-        self.stalls = self.stalls + 1 if stalled else 0
-        self.policy, self.least_span = policy, min(span, self.least_span)
-        if not settled:
-            self.chain, self.earned = sweeps.follow(self.rows, self.rewards, policy)
-        target = goal / 2 if settled or len(self.rewards) == 1 else max(goal / 2, span / 50)
-        if self.mixes:
-            return self._plain_sweeps(values, span, target)
-        if (direct := self._band_elimination()) is not None:
-            return direct
-        return self._ordered_sweeps(values, target)
-
-    def _plain_sweeps(self, values: Floats, span: float, target: float) -> Floats:
-        spans = [span]
-        while self.mixes and spans[-1] > target:
-            new = sweeps.action_values(self.chain, self.earned, self.discount, values)[0]
-            low, high, _ = sweeps.change_range(new, values)
-            values = new
-            spans.append(high - low)
-            self.mixes = len(spans) < 5 or spans[-1] < 0.5 * spans[-5]
-        return values + self.discount / (1 - self.discount) * low
-
-    def _band_elimination(self) -> Floats | None:
-        size = len(self.policy)
-        down, up = sweeps.bandwidths(self.chain)
-        if size > _SMALL and size * (down + 1) * (down + up + 1) > 100 * len(self.chain[0]):
-            return None
-        from scipy.linalg import solve_banded
-
-        band = sweeps.banded_system(self.chain, self.discount, down, up)
-        return solve_banded((down, up), band, self.earned[0], overwrite_ab=True, check_finite=False)
-
-    def _ordered_sweeps(self, values: Floats, target: float) -> Floats:
-        if self.dwell is None:
-            self.dwell = sweeps.self_loops(self.rows, self.discount, len(values))
-        dwell = np.take_along_axis(self.dwell, self.policy[None], axis=0)
-        changes = [np.inf]
-        while changes[-1] > target:
-            changes.append(
-                sweeps.gauss_seidel(self.chain, self.earned, dwell, self.discount, values)
-            )
-            if len(changes) > 4 and changes[-1] > 0.5 * changes[-4]:
-                values = self._krylov(values, dwell, target)
-                break
-        if len(self.rewards) > 1:
-            sweeps.gauss_seidel(self.rows, self.rewards, self.dwell, self.discount, values)
-        return values
-
-    def _krylov(self, values: Floats, dwell: Floats, target: float) -> Floats:
-        from scipy.sparse.linalg import LinearOperator, bicgstab, spsolve
-
-        size = len(values)
-
-        def smooth(residual: Floats) -> Floats:
-            correction = np.zeros(size)
-            sweeps.gauss_seidel(self.chain, residual[None], dwell, self.discount, correction)
-            return correction
-
-        data, columns, pointers = self.chain
-        chain = sparse.csr_array(
-            (data, columns.view(np.int32), pointers.view(np.int32)), (size,) * 2
-        )
-        system = sparse.eye_array(size, format="csr") - self.discount * chain
-        residual = self.earned[0] - system @ values
-        largest = np.abs(residual).max()
-        if largest <= target / 2:
-            return values
-        smoother = LinearOperator((size, size), smooth, dtype=float)
-        with np.errstate(all="ignore"):
-            step, _ = bicgstab(
-                system, residual / largest, rtol=max(target / largest / 4, 1e-10),
-                maxiter=500, M=smoother,
-            )  # fmt: skip
-            solved = np.abs(system @ step - residual / largest).max() < 0.9
-        return values + (step * largest if solved else spsolve(system, residual))

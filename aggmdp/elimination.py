@@ -16,8 +16,8 @@ from .compiled import Floats, Ints, dot, helper, kernel
 
 #: Actions tie, and the unit waits, within this share of the largest reward.
 TIE = 1e-12
-# States eliminated together. Updating a row for four at once keeps it in registers.
-_PANEL = 4
+# Fewer states than this are eliminated one by one; more, with matrix products.
+_LEAST_BLOCK = 6
 
 
 @kernel
@@ -39,27 +39,52 @@ def _swap(system: Floats, gain: Floats, order: Ints, i: int, j: int) -> None:
         system[k, i], system[k, j] = system[k, j], system[k, i]
 
 
+@helper
+def _route(system: Floats, gain: Floats, left: int, end: int, first_row: int) -> None:
+    """Send the moves into positions `left` to `end` onwards, for the rows from `first_row`."""
+    for pivot in range(end - 1, left - 1, -1):
+        onwards, dwell = system[pivot], 1 / (1 - system[pivot, pivot])
+        for i in range(first_row, pivot):
+            row, share = system[i], system[i, pivot] * dwell
+            if share > 0:
+                gain[i] += share * gain[pivot]
+                for j in range(pivot):
+                    row[j] += share * onwards[j]
+
+
 @kernel
-def _remove_panel(system: Floats, gain: Floats, left: int, width: int) -> None:
-    """Route the moves into positions `left` to ``left + width`` onwards to the earlier ones."""
-    share, dwell = np.zeros(_PANEL), np.zeros(_PANEL)
-    top = left + width - 1
-    first, second = system[top], system[max(top - 1, left)]
-    third, fourth = system[max(top - 2, left)], system[left]
-    for i in range(top, -1, -1):
-        row = system[i]
-        for p in range(min(width, top - i)):
-            pivot = top - p
-            share[p] = row[pivot] * dwell[p]
-            gain[i] += share[p] * gain[pivot]
-            for j in range(left, pivot):
-                row[j] += share[p] * system[pivot, j]
-        a, b, c, d = share[0], share[1], share[2], share[3]
-        if a + b + c + d > 0:
+def _block(system: Floats, rows: tuple[int, int], columns: tuple[int, int]) -> Floats:
+    block = np.empty((rows[1] - rows[0], columns[1] - columns[0]))
+    for i in range(len(block)):
+        source = system[rows[0] + i, columns[0] :]
+        for j in range(block.shape[1]):
+            block[i, j] = source[j]
+    return block
+
+
+@kernel
+def _route_block(system: Floats, gain: Floats, left: int, end: int) -> None:
+    """Do what `_route` does for the rows below `left`, once it has done those above."""
+    width = end - left
+    # Discounted visits to each of the block's states, on entering it at each.
+    visits = np.zeros((width, width))
+    for i in range(width):
+        visits[i, i] = 1
+        for k in range(i):
+            for j in range(k + 1):
+                visits[i, j] += system[left + i, left + k] * visits[k, j]
+        dwell = 1 / (1 - system[left + i, left + i])
+        for j in range(i + 1):
+            visits[i, j] *= dwell
+    exits, room = _block(system, (left, end), (0, left)), np.empty((min(left, 256), left))
+    for first in range(0, left, len(room)):
+        shares = _block(system, (first, min(first + len(room), left)), (left, end)) @ visits
+        routed = np.dot(shares, exits, room[: len(shares)])
+        for i in range(len(shares)):
+            gain[first + i] += dot(shares[i], gain[left:])
+            row = system[first + i]
             for j in range(left):
-                row[j] += a * first[j] + b * second[j] + c * third[j] + d * fourth[j]
-        if i >= left:
-            dwell[top - i] = 1 / (1 - row[i])
+                row[j] += routed[i, j]
 
 
 @kernel
@@ -76,7 +101,8 @@ def _eliminate(
         row, scaled = matrix[i + 1, 1:], system[i]
         gain[i] = wait[i + 1] + discount * dot(row, stop[1:]) - stop[i + 1]
         for j in range(left):
-            scaled[j] = discount * row[j]
+            # Products of smaller numbers would underflow, which is slow on some processors.
+            scaled[j] = discount * row[j] if row[j] > 1e-100 else 0.0
     while True:
         width = 0
         for i in range(left - 1, -1, -1):
@@ -84,12 +110,15 @@ def _eliminate(
                 width += 1
                 if i != left - width:
                     _swap(system, gain, order, i, left - width)
-                if width == _PANEL:
+                if width == 10 + left // 24:
                     break
         if width == 0:
             return system, gain, order, left
-        left -= width
-        _remove_panel(system, gain, left, width)
+        left, end = left - width, left
+        blocked = min(width, left // 3) >= _LEAST_BLOCK
+        _route(system, gain, left, end, left * blocked)
+        if blocked:
+            _route_block(system, gain, left, end)
 
 
 @kernel

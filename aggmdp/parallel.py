@@ -24,7 +24,14 @@ def run_jobs(
     if workers == 0:
         raise InputError("n_jobs must be at least 1, or -1 or None for all cores")
     pool = joblib.Parallel(workers, prefer="threads", return_as="generator")
-    return pool(joblib.delayed(work)(*job) for job in jobs)
+    # Threads share this process's limit, so it must outlast each job's own.
+    with single_blas_thread():
+        yield from pool(joblib.delayed(_run)(work, job) for job in jobs)
+
+
+def _run(work: Callable[..., Result], job: tuple[Any, ...]) -> Result:
+    with single_blas_thread():
+        return work(*job)
 
 
 def single_blas_thread() -> AbstractContextManager[Any]:

@@ -129,14 +129,11 @@ def _resample(
 ) -> Floats:
     intervals, fitted, problem, judged_from, root = shared
     n_units, worth = intervals.n_units, []
-    with single_blas_thread():
-        for index in indices:
-            copies = np.bincount(
-                stream(root, index).integers(n_units, size=n_units), minlength=n_units
-            )
-            matrix = smooth(intervals.observed(copies), fitted).matrix
-            matrix.flags.writeable = False
-            worth.append(threshold_table(matrix, *parts_of(problem)[1:], judged_from[None])[0])
+    for index in indices:
+        copies = np.bincount(stream(root, index).integers(n_units, size=n_units), minlength=n_units)
+        matrix = smooth(intervals.observed(copies), fitted).matrix
+        matrix.flags.writeable = False
+        worth.append(threshold_table(matrix, *parts_of(problem)[1:], judged_from[None])[0])
     return np.array(worth)
 
 

@@ -9,14 +9,17 @@ from scipy import sparse
 from .compiled import Floats, Ints, helper, kernel, scalar_helper
 from .mdp import LONG_ROW
 
-# Data, columns and row pointers. Unsigned indices spare numba its test for negative ones.
-Rows = tuple[Floats, Ints, Ints]
+# Data, columns, and where each row starts and ends. Unsigned indices are quicker in numba.
+Rows = tuple[Floats, Ints, Ints, Ints]
 
 
 def rows_of(matrix: sparse.csr_array) -> Rows:
     """Return a matrix in the form that the sweeps take."""
-    columns, pointers = (a.astype(np.int32, copy=False) for a in (matrix.indices, matrix.indptr))
-    return matrix.data, columns.view(np.uint32), pointers.view(np.uint32)
+    columns, pointers = (
+        array.astype(np.int32, copy=False).view(np.uint32)
+        for array in (matrix.indices, matrix.indptr)
+    )
+    return matrix.data, columns, pointers[:-1], pointers[1:]
 
 
 @helper
@@ -30,9 +33,9 @@ def _dense_run(data: Floats, start: int, length: int, values: Floats, first: int
 @scalar_helper
 def expectation(rows: Rows, row: int, values: Floats) -> float:
     """Return the mean of `values` under one row."""
-    data, columns, pointers = rows
+    data, columns, starts, ends = rows
     one, two = np.uint64(1), np.uint64(2)
-    at, stop = np.uint64(pointers[np.uint64(row)]), np.uint64(pointers[np.uint64(row) + one])
+    at, stop = np.uint64(starts[np.uint64(row)]), np.uint64(ends[np.uint64(row)])
     if stop - at >= LONG_ROW and columns[stop - one] - columns[at] == stop - at - one:
         return _dense_run(data, at, stop - at, values, np.uint64(columns[at]))
     even = odd = 0.0
@@ -91,35 +94,76 @@ def change_range(new: Floats, old: Floats) -> tuple[float, float, float]:
 
 
 @kernel
-def follow(rows: Rows, rewards: Floats, policy: Ints) -> tuple[Rows, Floats]:
-    """Return the chain and the rewards of a policy, as a model with one action."""
-    data, columns, pointers = rows
-    size = len(policy)
-    ends, earned = np.zeros(size + 1, np.uint32), np.empty((1, size))
+def room_for_chain(rows: Rows, size: int) -> Rows:
+    """Return a chain that `follow` can fill with one row for each state.
+
+    Short rows are copied, so that a sweep reads memory in order. Long ones stay where they are.
+    """
+    data, columns, starts, ends = rows
+    if len(starts) == size or len(data) >= LONG_ROW * len(starts):
+        return data, columns, starts[:size].copy(), ends[:size].copy()
+    longest, places = np.zeros(size, np.uint32), np.zeros(size + 1, np.uint32)
+    for first in range(0, len(starts), size):
+        begin, end = starts[first:], ends[first:]
+        for state in range(size):
+            longest[state] = max(longest[state], end[state] - begin[state])
     for state in range(size):
-        row = policy[state] * size + state
-        ends[state + 1] = ends[state] + pointers[row + 1] - pointers[row]
-        earned[0, state] = rewards[policy[state], state]
-    kept, targets = np.empty(ends[size]), np.empty(ends[size], np.uint32)
-    for state in range(size):
-        source, at = np.uint64(pointers[policy[state] * size + state]), np.uint64(ends[state])
-        for j in range(np.uint64(ends[state + 1]) - at):
-            kept[at + j], targets[at + j] = data[source + j], columns[source + j]
-    return (kept, targets, ends), earned
+        places[state + 1] = places[state] + longest[state]
+    return np.empty(places[size]), np.empty(places[size], np.uint32), places[:size], longest
+
+
+@scalar_helper
+def follow(
+    rows: Rows, rewards: Floats, policy: Ints, chain: Rows, earned: Floats, old: Ints
+) -> int:
+    """Bring the `old` policy, its chain and rewards up to date. Return how many states changed."""
+    data, columns, starts, ends = rows
+    kept, targets, new_starts, new_ends = chain
+    copying, changed = kept.ctypes.data != data.ctypes.data, 0
+    for state in range(len(policy)):
+        if policy[state] != old[state]:
+            row = np.uint64(policy[state] * len(policy) + state)
+            changed, old[state] = changed + 1, policy[state]
+            earned[0, state] = rewards[policy[state], state]
+            if copying:
+                at = np.uint64(new_starts[state])
+                for j in range(np.uint64(starts[row]), np.uint64(ends[row])):
+                    kept[at], targets[at] = data[j], columns[j]
+                    at += np.uint64(1)
+                new_ends[state] = at
+            else:
+                new_starts[state], new_ends[state] = starts[row], ends[row]
+    return changed
+
+
+@kernel
+def plain_sweeps(
+    chain: Rows, earned: Floats, discount: float, values: Floats, target: float, pairs: int
+) -> tuple[float, float]:
+    """Sweep `values` in place, in pairs, until the changes span less than `target`.
+
+    Returns the least change in the last sweep, and the span.
+    """
+    other, low, high = np.empty_like(values), 0.0, np.inf
+    for pair in range(pairs):
+        _one_action(chain, 0, earned[0], discount, values, other)
+        _one_action(chain, 0, earned[0], discount, other, values)
+        if pair % 4 == 3 or pair == pairs - 1:
+            low, high, _ = change_range(values, other)
+            if high - low <= target:
+                break
+    return low, high - low
 
 
 @kernel
 def self_loops(rows: Rows, discount: float, size: int) -> Floats:
     """Return, by action and state, the discounted time spent in a state before leaving it."""
-    data, columns, pointers = rows
-    dwell = np.empty(((len(pointers) - 1) // size, size))
-    for action in range(len(dwell)):
-        ends = pointers[action * size :]
-        for state in range(size):
-            stay = 0.0
-            for j in range(np.uint64(ends[state]), np.uint64(ends[state + 1])):
-                stay += data[j] if columns[j] == state else 0.0
-            dwell[action, state] = 1 / (1 - discount * stay)
+    dwell, indicator = np.empty((len(rows[2]) // size, size)), np.zeros(size)
+    for state in range(size):
+        indicator[state] = discount
+        for action in range(len(dwell)):
+            dwell[action, state] = 1 / (1 - expectation(rows, action * size + state, indicator))
+        indicator[state] = 0
     return dwell
 
 
@@ -144,26 +188,28 @@ def gauss_seidel(
     return largest
 
 
-@kernel
-def bandwidths(chain: Rows) -> tuple[int, int]:
-    """Return the longest move down and the longest move up."""
-    _, columns, pointers = chain
+@scalar_helper
+def bandwidths(chain: Rows, widest: int) -> tuple[int, int]:
+    """Return the longest move down and the longest move up, giving up past `widest`."""
+    _, columns, starts, ends = chain
     down = up = 0
-    for state in range(len(pointers) - 1):
-        for j in range(np.uint64(pointers[state]), np.uint64(pointers[state + 1])):
+    for state in range(len(starts)):
+        for j in range(np.uint64(starts[state]), np.uint64(ends[state])):
             jump = int(columns[j]) - state
             down, up = max(down, -jump), max(up, jump)
+        if down * (down + up) > widest:
+            break
     return down, up
 
 
 @kernel
 def banded_system(chain: Rows, discount: float, down: int, up: int) -> Floats:
     """Return I - discount * P in LAPACK's band storage."""
-    data, columns, pointers = chain
-    band = np.zeros((down + up + 1, len(pointers) - 1))
-    band[up] = 1
-    for state in range(len(pointers) - 1):
-        for j in range(pointers[state], pointers[state + 1]):
+    data, columns, starts, ends = chain
+    band = np.zeros((down + up + 1, len(starts)))
+    for state in range(len(starts)):
+        band[up, state] += 1
+        for j in range(starts[state], ends[state]):
             target = np.int64(columns[j])
             band[up + state - target, target] -= discount * data[j]
     return band

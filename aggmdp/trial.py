@@ -8,7 +8,7 @@ import pandas as pd
 from . import validation as valid
 from .compiled import Seed
 from .estimation.counts import estimated_problem
-from .parallel import root_seed, run_jobs, single_blas_thread, stream
+from .parallel import root_seed, run_jobs, stream
 from .recommendation import recommend
 from .simulation import simulate
 from .small import choose_states
@@ -39,9 +39,8 @@ def run_trial(
     worth, root = top_values(problem), root_seed(rng)
     sizes = [valid.whole("trajectories", m) for m in trajectories]
     repeats = range(valid.whole("replications", replications))
-    with single_blas_thread():
-        jobs = ((problem, root, m, replication) for m in sizes for replication in repeats)
-        rows = [row for fitted in run_jobs(_replicate, jobs, n_jobs) for row in fitted]
+    jobs = ((problem, root, m, replication) for m in sizes for replication in repeats)
+    rows = [row for fitted in run_jobs(_replicate, jobs, n_jobs) for row in fitted]
     fits = pd.DataFrame(
         rows, columns=["trajectories", "states", "rule", "replication", "threshold"]
     )

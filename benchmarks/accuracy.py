@@ -1,16 +1,17 @@
 """How often the 90% interval holds the true threshold. Too slow to run with the book."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 import aggmdp as am
 
+from .timing import Row
+
 DATA_SETS, RESAMPLES = 80, 60
 
 
-def coverage() -> Iterator[dict[str, Any]]:
+def coverage() -> Iterator[Row]:
     rng = np.random.default_rng(2024)
     chains = {"the paper's": am.models.deterioration()}
     chains |= {name: am.models.design(name) for name in am.models.DESIGNS}

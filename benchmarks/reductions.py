@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import aggmdp as am
 from aggmdp.kmdp.reduction import METHODS
 
-from .timing import best_time
+from .timing import Row, best_time
 
 
-def methods() -> Iterator[dict[str, Any]]:
+def methods() -> Iterator[Row]:
     models = {
         "sea otter": am.models.sea_otter(),
         "reserve design": am.models.reserve_design(),
@@ -25,3 +24,15 @@ def methods() -> Iterator[dict[str, Any]]:
                 with suppress(am.NoPartitionError):
                     seconds, _ = best_time(partial(am.reduce, mdp, k, method=method), 0.2)
                     yield {"model": name, "K": k, "method": method, "seconds": seconds}
+
+
+def bins() -> Iterator[Row]:
+    for name, mdp in [
+        ("random, 100,000 × 5", am.models.random_mdp(100_000, 5, rng=1)),
+        ("grid, 316 × 316", am.models.grid_world(316, rng=1)),
+    ]:
+        solving, _ = best_time(partial(am.solve, mdp))
+        for method in ("q-bins", "action-bins"):
+            seconds, _ = best_time(partial(am.reduce, mdp, 50, method=method))
+            times = {"reduce (ms)": 1000 * seconds, "solve (ms)": 1000 * solving}
+            yield {"model": name, "method": method, **times, "ratio": seconds / solving}

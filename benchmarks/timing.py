@@ -4,12 +4,25 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+Row = dict[str, Any]
 
-def best_time(work: Callable[[], Any], seconds: float = 1.0) -> tuple[float, Any]:
-    """Return the least time of as many calls as fit in `seconds`, after one to warm up."""
-    result, times = work(), []
-    while sum(times) < seconds and len(times) < 2000:
+
+def best_time(work: Callable[[], Any], seconds: float = 0.5) -> tuple[float, Any]:
+    """Return the least time of repeated calls, and a result.
+
+    There are at least two calls, so one is warm, unless the first takes over five seconds.
+    """
+    times: list[float] = []
+    while len(times) < 2 or sum(times[1:]) < seconds:
         started = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - started)
+        if times[0] > 5:
+            break
     return min(times), result
+
+
+def versus(work: str, ours: float, peer: str, theirs: float, **more: Any) -> Row:
+    """Return a row that compares two times, given in seconds."""
+    times = {"ours (ms)": 1000 * ours, "peer": peer, "peer (ms)": 1000 * theirs}
+    return {"work": work, **times, "speed-up": theirs / ours, **more}

@@ -62,23 +62,23 @@ def tally(terrain: Terrain, labels: Ints, k: int) -> Tally:
 
 @helper
 def _count(terrain: Terrain, sums: Tally, state: int, sign: float) -> None:
-    data, columns, pointers = terrain.outgoing
+    data, columns, starts, ends = terrain.outgoing
     labels, group = sums.labels, sums.labels[state]
     sums.sizes[group] += sign
     for action in range(terrain.facts.shape[2]):
         for fact in range(3):
             sums.facts[group, fact, action] += sign * terrain.facts[state, fact, action]
         row = action * len(labels) + state
-        for j in range(pointers[row], pointers[row + 1]):
+        for j in range(starts[row], ends[row]):
             sums.flows[group, labels[columns[j]], action] += sign * data[j]
 
 
 @helper
 def _move(terrain: Terrain, sums: Tally, state: int, group: int) -> None:
-    data, pairs, pointers = terrain.incoming
+    data, pairs, starts, ends = terrain.incoming
     labels, old = sums.labels, sums.labels[state]
     _count(terrain, sums, state, -1.0)
-    for j in range(pointers[state], pointers[state + 1]):
+    for j in range(starts[state], ends[state]):
         action = pairs[j] // np.uint32(len(labels))
         source = pairs[j] - action * np.uint32(len(labels))
         if source != state:

@@ -5,8 +5,7 @@ from scipy import sparse
 
 from .. import validation as valid
 from ..compiled import Floats, Ints, Seed
-from ..errors import InputError
-from ..mdp import MAX_ENTRIES, MDP
+from ..mdp import MDP, require_entries
 
 
 def random_mdp(
@@ -19,7 +18,7 @@ def random_mdp(
     """
     shape = valid.whole("n_states", n_states), valid.whole("successors", successors)
     n_actions = valid.whole("n_actions", n_actions)
-    _require_entries(shape[0] * shape[1] * n_actions)
+    require_entries(shape[0] * shape[1] * n_actions)
     random = valid.generator(rng)
     matrices = [
         _matrix(
@@ -41,7 +40,7 @@ def grid_world(
     MDP(states=100, actions=4, discount=0.96)
     """
     side = valid.whole("side", side, 2)
-    _require_entries(12 * side**2)
+    require_entries(12 * side**2)
     random = valid.generator(rng)
     y, x = np.divmod(np.arange(side**2), side)
     moves = {"north": (0, 1), "east": (1, 0), "south": (0, -1), "west": (-1, 0)}
@@ -68,7 +67,7 @@ def queue(n_states: int, *, n_actions: int = 4, discount: float = 0.999) -> MDP:
     MDP(states=100, actions=4, discount=0.999)
     """
     size, n_actions = valid.whole("n_states", n_states, 2), valid.whole("n_actions", n_actions)
-    _require_entries(3 * size * n_actions)
+    require_entries(3 * size * n_actions)
     length, service, arrival = np.arange(size), np.linspace(0.25, 0.55, n_actions), 0.4
     neighbours = (length[:, None] + [-1, 0, 1]).clip(0, size - 1)
     matrices = [
@@ -86,8 +85,3 @@ def _matrix(successors: Ints, chances: Floats) -> sparse.csr_array:
     matrix = sparse.csr_array((chances.flatten(), successors.flatten(), pointers), (size, size))
     matrix.sum_duplicates()
     return matrix
-
-
-def _require_entries(count: int) -> None:
-    if count > MAX_ENTRIES:
-        raise InputError(f"{count:,} transition probabilities exceed the limit {MAX_ENTRIES:,}")

@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: book test notebooks lab
+.PHONY: book test notebooks lab benchmarks
 
 ## Execute every notebook and render _build/html/index.html.
 book: $(READY)
@@ -22,6 +22,11 @@ notebooks: $(READY)
 
 lab: $(READY)
 	$(BIN)/jupyter lab notebooks
+
+## Time us beside the peers, and store the tables that the book shows. ONLY="a b" picks some.
+benchmarks: $(READY)
+	$(BIN)/uv pip install --quiet --python .venv -c requirements.txt -e ".[benchmark]"
+	$(BIN)/python -m benchmarks $(ONLY)
 
 $(READY): requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "aggmdp needs Python 3.11 or later; set PYTHON")'

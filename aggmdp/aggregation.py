@@ -106,7 +106,10 @@ def group_means(table: Floats, labels: Ints, weights: Floats | None = None) -> F
 def lump_rows(stacked: sparse.csr_array, labels: Ints, weights: Floats | None) -> sparse.csr_array:
     """Average the rows of stacked matrices over each group, and add up their columns."""
     sizes = np.bincount(labels)
-    parts = _lump_rows(rows_of(stacked), labels, _shares(labels, weights), sizes)
+    # Groups are summed a batch at a time: as many as fit in the cache, so most often all of them.
+    width = min(len(sizes), max(1, 2**16 // len(sizes)))
+    members = np.argsort(labels // width, kind="stable")
+    parts = _lump_rows(rows_of(stacked), labels, _shares(labels, weights), sizes, width, members)
     return sparse.csr_array(parts, (stacked.shape[0] // len(labels) * len(sizes), len(sizes)))
 
 
@@ -118,30 +121,37 @@ def _shares(labels: Ints, weights: Floats | None) -> Floats:
 
 
 @kernel
-def _lump_rows(rows: Rows, labels: Ints, shares: Floats, sizes: Ints) -> tuple[Floats, Ints, Ints]:
+def _lump_rows(
+    rows: Rows, labels: Ints, shares: Floats, sizes: Ints, width: int, members: Ints
+) -> tuple[Floats, tuple[Ints, Ints]]:
     data, columns, row_starts, row_ends = rows
     size, k = len(labels), len(sizes)
-    n_rows = len(row_starts) // size * k
-    starts, members = np.cumsum(sizes), np.empty(size, np.uint32)
-    for state in range(size - 1, -1, -1):
-        starts[labels[state]] -= 1
-        members[starts[labels[state]]] = state
-    capacity = min(len(data), n_rows * k) + 1
+    n_actions = len(row_starts) // size
+    firsts = np.concatenate((np.zeros(1, np.int64), np.cumsum(sizes)))
+    capacity = min(len(data), n_actions * k * k)
     lumped, targets = np.empty(capacity), np.empty(capacity, np.int32)
-    ends, total, groups = np.zeros(n_rows + 1, np.int32), np.zeros(k), labels.astype(np.uint32)
-    for row in range(n_rows):
-        group, at = row % k, ends[row]
-        begin, end = row_starts[row // k * size :], row_ends[row // k * size :]
-        for state in members[starts[group] : starts[group] + sizes[group]]:
-            for j in range(np.uint64(begin[state]), np.uint64(end[state])):
-                target, flow = groups[columns[j]], shares[state] * data[j]
-                if total[target] == 0 and flow > 0:
-                    targets[at], at = target, at + 1
-                total[target] += flow
-        for j in range(ends[row], at):
-            lumped[j], total[targets[j]] = total[targets[j]], 0
-        ends[row + 1] = at
-    return lumped[: ends[-1]], targets[: ends[-1]], ends
+    sources, used = np.empty(capacity, np.int32), 0
+    total, touched, groups = (
+        np.zeros(width * k),
+        np.empty(width * k + 1, np.int64),
+        labels.astype(np.uint32),
+    )
+    for action in range(n_actions):
+        begin, end = row_starts[action * size :], row_ends[action * size :]
+        for first in range(0, k, width):
+            count = 0
+            for state in members[firsts[first] : firsts[min(first + width, k)]]:
+                offset = np.uint64((labels[state] - first) * k)
+                for j in range(np.uint64(begin[state]), np.uint64(end[state])):
+                    cell, flow = offset + groups[columns[j]], shares[state] * data[j]
+                    if total[cell] == 0 and flow > 0:
+                        touched[count], count = cell, count + 1
+                    total[cell] += flow
+            for cell in touched[:count]:
+                lumped[used], total[cell] = total[cell], 0
+                sources[used], targets[used] = action * k + first + cell // k, cell % k
+                used += 1
+    return lumped[:used], (sources[:used], targets[:used])
 
 
 @overload

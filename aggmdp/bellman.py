@@ -53,10 +53,11 @@ def optimise(
     policy: Ints | None = None,
     actions: tuple[int, ...] | None = None,
     start: Floats | None = None,
+    quiet: bool = False,
 ) -> Solution:
     """Solve `mdp`, with only some `actions` if given, or evaluate `policy` in it.
 
-    A tolerance of None asks for full precision.
+    A tolerance of None asks for full precision. `quiet` is for callers that read the error.
     """
     rewards = _rewards(mdp)
     matrix, discount = _live_rows(mdp), mdp.discount
@@ -80,7 +81,7 @@ def optimise(
         if policy is not None:
             matrix = matrix[policy * len(policy) + np.arange(len(policy))]
         solution = _refine(matrix, rewards, discount, horizon, tolerance, solution.values)
-        if solution.error > tolerance:
+        if solution.error > tolerance and not quiet:
             warnings.warn(
                 f"double precision certifies these values to {solution.error:.2g}, "
                 f"not {tolerance:g}; rescale the rewards for a smaller absolute error",
@@ -135,15 +136,24 @@ def _iterate(
     goal = 0.5 * tolerance / max(reach, 0.5)
     evaluator = Evaluator(rows, rewards, discount)
     longest_row = _longest_row(rows)
-    noise = 0.0
+    # With all values 0 each action is worth its reward, so a cold start needs no products.
+    ceilings, previous, improved = rewards.copy(), np.zeros(len(values)), rewards.max(axis=0)
+    noise = 16 * EPSILON * float(np.abs(improved).max())
     while True:
-        improved, policy = sweeps.backup(rows, rewards, discount, values, noise / 4)
+        fall, rise, _ = sweeps.change_range(values, previous)
+        if discount == 1:
+            fall, rise = min(fall, 0), max(rise, 0)
+        slack = noise + 16 * EPSILON * max(rise, -fall) if fall or rise else 0.0
+        floors = improved + (discount * fall - 4 * slack)
+        bounds = ceilings, floors, discount * rise + slack
+        improved, policy = sweeps.backup(rows, rewards, discount, values, noise / 4, *bounds)
         low, high, largest = sweeps.change_range(improved, values)
         largest += max(high, -low)
         noise = (16 + np.sqrt(longest_row)) * 1.5**evaluator.stalls * EPSILON * largest
         if not high - low > max(goal, noise):
             break
-        values = evaluator.improve(policy, improved, high - low, max(goal, noise))
+        previous = values
+        values = evaluator.improve(policy, improved.copy(), high - low, max(goal, noise))
     if discount < 1:
         improved += reach * (low + high)
     rounding = (longest_row + 4) * EPSILON * largest * horizon

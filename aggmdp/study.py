@@ -48,14 +48,15 @@ def run_study(
     rng: Seed = None,
     n_jobs: int | None = None,
     details: bool = False,
-    progress: bool = False,
+    progress: bool | None = None,
 ) -> pd.DataFrame:
     """Fit lumped models to simulated histories, and return a row for each fit.
 
     Each replication draws M histories, for each M in `trajectories`, and fits every K in `states`
     under every rule to those same histories. The ``free`` rule solves the estimated model, and
     waits in groups that were never visited. The ``threshold`` rule takes its best threshold.
-    One seed gives one result, for any `n_jobs` (default: all cores).
+    One seed gives one result, for any `n_jobs` (default: all cores). A long study shows a
+    progress bar on a terminal; `progress` forces it on or off.
 
     The columns are ``trajectories``, ``states``, ``rule``, ``replication``, ``regret`` (per unit),
     ``estimated_value`` (what the fit believes state J is worth), ``lambda1`` and ``lambda0`` (the
@@ -95,8 +96,8 @@ def run_study(
     ]
     measures = np.empty((n_fits, len(_MEASURES)))
     curves = np.empty((n_fits, len(_DETAILS), details * (top + 1)))
-    done = 0
-    with tqdm(total=n_fits, unit="fit", disable=not progress, delay=1, leave=False) as bar:
+    done, quiet = 0, None if progress is None else not progress
+    with tqdm(total=n_fits, unit="fit", disable=quiet, delay=1, leave=False) as bar:
         for measured, drawn in run_jobs(_run_batch, ((root, *b, shared) for b in batches), n_jobs):
             rows = slice(done, done := done + len(measured))
             measures[rows], curves[rows] = measured, drawn

@@ -67,18 +67,49 @@ def action_values(rows: Rows, rewards: Floats, discount: float, values: Floats) 
 
 @kernel
 def backup(
-    rows: Rows, rewards: Floats, discount: float, values: Floats, tie: float
+    rows: Rows,
+    rewards: Floats,
+    discount: float,
+    values: Floats,
+    tie: float,
+    ceilings: Floats,
+    floors: Floats,
+    rise: float,
 ) -> tuple[Floats, Ints]:
-    """Apply the Bellman operator. A later action must win by more than `tie` to be chosen."""
+    """Apply the Bellman operator. A later action must win by more than `tie` to be chosen.
+
+    `ceilings`, raised by `rise`, bound each action's worth from above, and are kept up to date.
+    An action whose ceiling is under its state's floor cannot be best, and is skipped.
+    """
     size = len(values)
-    best, worth, policy = np.full(size, -np.inf), np.empty(size), np.zeros(size, np.int64)
+    best, policy = np.full(size, -np.inf), np.zeros(size, np.int64)
+    contenders = np.empty(size + 1, np.uint32)
     for action in range(len(rewards)):
-        _one_action(rows, action * size, rewards[action], discount, values, worth)
+        worth, reward, count = ceilings[action], rewards[action], np.uint64(0)
+        for state in range(size):
+            worth[state] += rise
+            contenders[count] = state
+            count += np.uint64(worth[state] > floors[state])
+        _some_states(rows, action * size, reward, discount, values, worth, contenders[:count])
         for state in range(size):
             mine, rival, chosen = worth[state], best[state], policy[state]
             policy[state] = action if mine > rival + tie else chosen
             best[state] = mine if mine > rival else rival
     return best, policy
+
+
+@scalar_helper
+def _some_states(
+    rows: Rows,
+    first: int,
+    reward: Floats,
+    discount: float,
+    values: Floats,
+    worth: Floats,
+    states: Ints,
+) -> None:
+    for state in states:
+        worth[state] = reward[state] + discount * expectation(rows, first + state, values)
 
 
 @helper

@@ -1,17 +1,50 @@
-"""Run the named benchmarks, or all of them, and store a table for each in results/."""
+"""Run the named benchmarks, or all of them, and store what the book's performance page shows."""
 
+import os
+import platform
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from . import accuracy, reductions
+from . import accuracy, figure, general, interfaces, reductions, stopping
 
 RESULTS = Path(__file__).parent / "results"
-BENCHMARKS = {"methods": reductions.methods, "coverage": accuracy.coverage}
+BENCHMARKS = {
+    "stopping": stopping.stopping,
+    "general": general.general,
+    "bins": reductions.bins,
+    "methods": reductions.methods,
+    "functions": interfaces.functions,
+    "commands": interfaces.commands,
+    "coverage": accuracy.coverage,
+}
+
+
+def three_digits(number: float) -> str:
+    return np.format_float_positional(number, 3, fractional=False, trim="-")
+
+
+def summary() -> str:
+    gains = pd.read_csv(RESULTS / "general.csv")["speed-up"]
+    libraries = ("numpy", "scipy", "numba", "quantecon", "mdpsolver", "pymdptoolbox")
+    return (
+        f"Measured on {os.cpu_count()} cores ({platform.machine()}, {platform.system()}) with "
+        f"Python {platform.python_version()}, "
+        f"{', '.join(f'{name} {version(name)}' for name in libraries)}.\n"
+        f"On the {len(gains)} general MDPs the speed-up is {np.exp(np.log(gains).mean()):.1f}× in "
+        f"geometric mean, and we are the faster on {(gains > 1).sum()}.\n"
+    )
+
 
 if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+        sys.exit(f"no benchmark {', '.join(unknown)}; choose from {', '.join(BENCHMARKS)}")
     for name in sys.argv[1:] or BENCHMARKS:
         table = pd.DataFrame(BENCHMARKS[name]())
-        table.to_csv(RESULTS / f"{name}.csv", index=False, float_format="%.4g")
-        print(f"\n{name}\n{table.to_string(index=False)}", flush=True)
+        table.to_csv(RESULTS / f"{name}.csv", index=False, float_format=three_digits)
+        print(f"\n{name}\n{table.to_string(index=False, float_format=three_digits)}", flush=True)
+    (RESULTS / "summary.md").write_text(summary(), "utf-8")
+    figure.speed_ups(RESULTS).savefig(RESULTS / "speed-ups.png")

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 from contextlib import suppress
@@ -36,7 +35,6 @@ def _study(options: Namespace) -> None:
         replications=options.replications,
         rng=options.seed,
         n_jobs=options.jobs,
-        progress=sys.stderr.isatty(),
     )
     if options.out:
         with replacing(options.out) as temporary:

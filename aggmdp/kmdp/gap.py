@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 #: Actions tie within this share of the largest value, and the lowest-numbered is taken.
 TIE = 1e-10
+# From this many states up, full precision would cost more than the whole reduction.
+_LARGE, _LARGE_TOLERANCE = 50_000, 2e-7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,13 +100,13 @@ class Solved:
     """An MDP solved to full precision: an error of 1e-10 can already move a state between bins."""
 
     def __init__(self, mdp: MDP) -> None:
-        solution = optimise(mdp, None)
+        solution = optimise(mdp, None if mdp.n_states < _LARGE else _LARGE_TOLERANCE, quiet=True)
         self.mdp, self.error = mdp, solution.error
         #: By state and action; minus infinity where the action is unavailable.
         self.worth: Floats = action_values(mdp, solution.values)
         self.values: Floats = self.worth.max(axis=1)
         self.scale = float(np.abs(self.values).max())
-        self.tie = TIE * self.scale
+        self.tie = max(TIE * self.scale, 2 * self.error)
 
     @cached_property
     def shortfall(self) -> Floats:
@@ -120,14 +122,16 @@ class Solved:
     @cached_property
     def features(self) -> Floats:
         """The action values that the poster's methods compare, with 0 for an unavailable action."""
-        return np.where(self.mdp.available, self.worth, 0)
+        return (
+            self.worth if self.mdp.available.all() else np.where(self.mdp.available, self.worth, 0)
+        )
 
     def losses(self, policy: Ints) -> Floats:
         """Return what each state loses under `policy`."""
         if self.one_step_loss(policy) <= self.tie:
             return np.zeros(len(policy))
-        tolerance = 10 * self.tie + 100 * self.error
-        earned = optimise(self.mdp, tolerance, policy=policy, start=self.values).values
+        tolerance = 2 * self.tie
+        earned = optimise(self.mdp, tolerance, policy=policy, start=self.values, quiet=True).values
         return (self.values - earned).clip(0)
 
     def one_step_loss(self, policy: Ints) -> float:

@@ -72,8 +72,8 @@ def kmeans(solved: Solved, k: int, seed: int) -> Partition:
 
 def action_sets(solved: Solved, k: int) -> Ints:
     """Number the distinct sets of available actions. Only states with the same set are related."""
-    available = solved.mdp.available
-    kinds, count = _number_bins(available.astype(float), np.zeros(len(available), np.int64), 1.0, k)
+    flags, states = solved.mdp.available.astype(float, order="C"), np.arange(solved.mdp.n_states)
+    kinds, count = _number_bins(flags, 0 * states, states, 1.0, k)
     if count > k:
         raise NoPartitionError(
             f"this method keeps apart states with different available actions, and there are more "
@@ -89,29 +89,55 @@ def _width(solved: Solved) -> float:
 def _bins(solved: Solved, k: int, points: Floats, kinds: Ints, name: str) -> Partition:
     # A value within its certified error of a bin's upper edge belongs on that edge.
     snapped = np.subtract(points, solved.error, order="C")
+    states, too_narrow = np.arange(len(points)), solved.scale * 1e-15
 
     def attempt(width: float) -> Ints | None:
-        labels, count = _number_bins(snapped, kinds, width, k)
-        return labels if count <= k else None
+        nonlocal states, too_narrow
+        labels, count = _number_bins(snapped, kinds, states, width, k)
+        if count > k:
+            too_narrow = width
+            return None
+        states = _still_in_play(snapped, states, labels, too_narrow, width)
+        return labels
 
-    if found := bisect(attempt, solved.scale or 1.0, _width(solved) or _WIDTH):
-        return found
+    if (found := bisect(attempt, solved.scale or 1.0, _width(solved) or _WIDTH)) is not None:
+        labels, _ = _number_bins(snapped, kinds, np.arange(len(points)), found.resolution, k)
+        return found._replace(labels=labels)
     raise NoPartitionError(
         f"{name} leaves more than {k} groups even with the widest bins; raise k or use search"
     )
 
 
 @kernel
-def _number_bins(points: Floats, kinds: Ints, width: float, most: int) -> tuple[Ints, int]:
+def _still_in_play(points: Floats, states: Ints, labels: Ints, narrow: float, wide: float) -> Ints:
+    """Of the states whose bins are the same at every width left, one for each group is enough."""
+    kept, count, represented = np.empty_like(states), 0, np.zeros(len(states), np.bool_)
+    for place, state in enumerate(states):
+        moving = False
+        for axis in range(points.shape[1]):
+            point = points[state, axis]
+            moving |= np.ceil(point * (1 / narrow)) != np.ceil(point * (1 / wide))
+        kept[count] = state
+        count += moving or not represented[labels[place]]
+        represented[labels[place]] |= not moving
+    return kept[:count]
+
+
+@kernel
+def _number_bins(
+    points: Floats, kinds: Ints, states: Ints, width: float, most: int
+) -> tuple[Ints, int]:
     """Number the distinct (kind, bins) in order of appearance, giving up past `most`."""
-    size, n_axes = points.shape
-    mask = (4 << int(np.log2(min(most, size) + 1))) - 1
+    size, n_axes = len(states), points.shape[1]
+    # A sparse table keeps nearly every look-up to one probe.
+    mask = max(2**12, 4 << int(np.log2(min(most, size) + 1))) - 1
     slots, labels = np.full(mask + 1, -1), np.empty(size, np.int64)
     keys, count = np.empty((min(most, size) + 1, n_axes + 1), np.int64), 0
-    for state in range(size):
-        code = keys[count, n_axes] = kinds[state]
+    for place, state in enumerate(states):
+        keys[count, n_axes] = kinds[state]
+        code = kinds[state] * 1_000_003
         for axis in range(n_axes):
-            keys[count, axis] = np.int64(np.ceil(points[state, axis] / width))
+            keys[count, axis] = np.int64(np.ceil(points[state, axis] * (1 / width)))
             code = (code + keys[count, axis]) * 6364136223846793005
         slot = (code >> 32) & mask
         while slots[slot] >= 0:
@@ -125,7 +151,7 @@ def _number_bins(points: Floats, kinds: Ints, width: float, most: int) -> tuple[
             slots[slot], count = count, count + 1
             if count > most:
                 break
-        labels[state] = slots[slot]
+        labels[place] = slots[slot]
     return labels, count
 
 

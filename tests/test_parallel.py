@@ -1,0 +1,59 @@
+import signal
+import subprocess
+import sys
+
+import joblib
+import pandas as pd
+import pytest
+
+import aggmdp as am
+
+
+def results(problem, **workers):
+    fits = am.run_study(
+        problem, trajectories=[10, 200], states=[100, 10], replications=120, rng=1, **workers
+    )
+    paths = am.simulate(problem, 20, rng=0)
+    found = am.recommend(
+        paths, problem.stop_rewards, problem.discount, resamples=12, rng=1, **workers
+    )
+    return fits, found
+
+
+@pytest.mark.parametrize(("n_workers", "threads"), [(1, 3), (2, 1)])
+def test_a_dask_cluster_gives_identical_results(paper, n_workers, threads):
+    distributed = pytest.importorskip("dask.distributed", reason="the dask extra is not installed")
+    fits, found = results(paper, n_jobs=1)
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": threads}
+    with (
+        distributed.LocalCluster(n_workers=n_workers, **settings) as cluster,
+        distributed.Client(cluster) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
+        far_fits, far_found = results(paper)
+        used = client.run(lambda: {"aggmdp.study", "aggmdp.recommendation"} & set(sys.modules))
+    assert len(set().union(*used.values())) == 2
+    pd.testing.assert_frame_equal(far_fits, fits, check_exact=True)
+    assert (
+        far_found.interval == found.interval and (far_found.cost_limits == found.cost_limits).all()
+    )
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals differ on Windows")
+def test_ctrl_c_stops_a_long_study_and_leaves_the_old_file(tmp_path):
+    (out := tmp_path / "fits.csv").write_text("old")
+    # A terminal gets the progress bar, and the bar says that the study is under way.
+    script = (
+        "import signal, sys; from aggmdp.cli import main; sys.stderr.isatty = lambda: True;"
+        "signal.signal(signal.SIGINT, signal.default_int_handler); sys.exit(main())"
+    )
+    words = [sys.executable, "-c", script, "study", "--replications", "300000", "--out", out]
+    with subprocess.Popen(words, stderr=subprocess.PIPE) as process:
+        try:
+            assert b"fit" in process.stderr.read(200)
+            process.send_signal(signal.SIGINT)
+            errors = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 130 and b"interrupted" in errors and b"Traceback" not in errors
+    assert out.read_text() == "old" and list(tmp_path.iterdir()) == [out]

@@ -29,11 +29,13 @@ sphinx:
       - sphinx_togglebutton
       - sphinxcontrib.bibtex
       - sphinx-mathjax-offline
+    autodoc_default_options: {members: true}
     autodoc_member_order: bysource
     autodoc_typehints: none
     bibtex_reference_style: author_year
     html_static_path: [book/static]
     html_css_files: [book.css]
+    html_js_files: [explorer.js]
     myst_heading_anchors: 3
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true

@@ -4,6 +4,8 @@ parts:
   - caption: Start here
     chapters:
       - file: notebooks/report
+      - file: book/explore
+      - file: book/notation
   - caption: Lumping with little data
     chapters:
       - file: notebooks/background
@@ -31,6 +33,10 @@ parts:
     chapters:
       - file: book/your-data
       - file: book/your-model
+      - file: book/extending
   - caption: Reference
     chapters:
+      - file: book/api
+      - file: book/limits
+      - file: book/performance
       - file: book/references

@@ -1,6 +1,6 @@
 """Run the command line as ``python -m aggmdp``."""
 
-from .cli import main
+from .cli import run
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(run())

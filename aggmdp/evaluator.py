@@ -4,7 +4,10 @@ Plain sweeps suit a chain that mixes quickly, band elimination one that makes sh
 Gauss-Seidel sweeps one that drifts one way. A Krylov method takes over when all of those are slow.
 """
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +19,7 @@ from .sweeps import Rows
 # Up to this many states a direct solve is as quick as sweeps, and it settles ties exactly.
 _SMALL = 100
 _PATIENT_ROUNDS = 40
+_STATES_PER_THREAD = 100_000
 
 
 class PolicyChain:
@@ -42,6 +46,14 @@ class Evaluator:
         self.least_span, self.slow_rounds = np.inf, 0
         #: Rounds in a row that should have tightened the bound and did not, for rounding.
         self.stalls = 0
+        threads = max(1, min(self.size // _STATES_PER_THREAD, os.cpu_count() or 1, 8))
+        cuts = [self.size * (part + 1) // threads for part in range(threads)]
+        self.own_share, self.shares = cuts[0], list(pairwise(cuts))
+
+    @cached_property
+    def pool(self) -> ThreadPoolExecutor:
+        """The threads that share a long sweep. They end when this evaluator is dropped."""
+        return ThreadPoolExecutor(len(self.shares))
 
     @cached_property
     def chain(self) -> PolicyChain:
@@ -75,8 +87,24 @@ class Evaluator:
         return values
 
     def _sweep(self, values: Floats, target: float, pairs: int) -> tuple[float, float]:
-        chain = self.chain
-        return sweeps.plain_sweeps(chain.rows, chain.earned, self.discount, values, target, pairs)
+        """Sweep in place, to a span of `target`. Return the last least change, and the span."""
+        rows, earned, other = self.chain.rows, self.chain.earned[0], np.empty(self.size)
+        for pair in range(pairs):
+            for old, new in ((values, other), (other, values)):
+                helping = [
+                    self.pool.submit(
+                        sweeps.sweep, rows, a, earned[a:b], self.discount, old, new[a:b]
+                    )
+                    for a, b in self.shares
+                ]
+                sweeps.sweep(rows, 0, earned, self.discount, old, new[: self.own_share])
+                for job in helping:
+                    job.result()
+            if pair % 4 == 3 or pair == pairs - 1:
+                low, high, _ = sweeps.change_range(values, other)
+                if high - low <= target:
+                    break
+        return low, high - low
 
     def _while_mixing(self, values: Floats, span: float, target: float) -> Floats:
         low = 0.0

@@ -49,10 +49,11 @@ def expectation(rows: Rows, row: int, values: Floats) -> float:
 
 
 @helper
-def _one_action(
+def sweep(
     rows: Rows, first: int, reward: Floats, discount: float, values: Floats, worth: Floats
 ) -> None:
-    for state in range(len(values)):
+    """Fill `worth` with one step of the rows from `first` on."""
+    for state in range(len(worth)):
         worth[state] = reward[state] + discount * expectation(rows, first + state, values)
 
 
@@ -61,7 +62,7 @@ def action_values(rows: Rows, rewards: Floats, discount: float, values: Floats) 
     """Return the worth of each action in each state, if `values` follow."""
     worth = np.empty(rewards.shape)
     for action in range(len(rewards)):
-        _one_action(rows, action * len(values), rewards[action], discount, values, worth[action])
+        sweep(rows, action * len(values), rewards[action], discount, values, worth[action])
     return worth
 
 
@@ -165,25 +166,6 @@ def follow(
             else:
                 new_starts[state], new_ends[state] = starts[row], ends[row]
     return changed
-
-
-@kernel
-def plain_sweeps(
-    chain: Rows, earned: Floats, discount: float, values: Floats, target: float, pairs: int
-) -> tuple[float, float]:
-    """Sweep `values` in place, in pairs, until the changes span less than `target`.
-
-    Returns the least change in the last sweep, and the span.
-    """
-    other, low, high = np.empty_like(values), 0.0, np.inf
-    for pair in range(pairs):
-        _one_action(chain, 0, earned[0], discount, values, other)
-        _one_action(chain, 0, earned[0], discount, other, values)
-        if pair % 4 == 3 or pair == pairs - 1:
-            low, high, _ = change_range(values, other)
-            if high - low <= target:
-                break
-    return low, high - low
 
 
 @kernel

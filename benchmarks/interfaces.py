@@ -162,7 +162,7 @@ def commands() -> Iterator[Row]:
 def _run(words: list[str], folder: str, **environment: str) -> tuple[float, float]:
     """Return a command's time and its peak memory, which it reports itself on Linux."""
     report = "import atexit; atexit.register(lambda: print(open('/proc/self/status').read()));"
-    script = report * (sys.platform == "linux") + "from aggmdp.cli import main; exit(main())"
+    script = report * (sys.platform == "linux") + "from aggmdp.cli import run; exit(run())"
     started = time.perf_counter()
     output = subprocess.check_output(
         [sys.executable, "-c", script, *words], cwd=folder, env=os.environ | environment, text=True

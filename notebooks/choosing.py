@@ -18,7 +18,6 @@ SEED = 2024
 import matplotlib.pyplot as plt
 import pandas as pd
 from IPython.display import Markdown
-from myst_nb import glue
 
 import aggmdp as am
 
@@ -85,7 +84,7 @@ costs = {
 am.plots.curves(pd.DataFrame(costs)[12:41], "Threshold T (state)", "Cost (months per unit)")
 plt.show()
 
-# %% tags=["remove-input"]
+# %% tags=["remove-input", "nbval-ignore-output"]
 coverage = pd.read_csv("../benchmarks/results/coverage.csv")
 share = coverage["covered"] / coverage["data sets"]
 table = coverage.assign(
@@ -147,7 +146,6 @@ mean.iloc[:, 2:].round(2)
 
 # %% tags=["remove-input"]
 share = mean["share of best in hindsight"]
-glue("recommend-share", f"{share.max():.0%}", display=False)
 Markdown(f"""`recommend` has between {share.min():.0%} and {share.max():.0%} of the regret of the best method
 in hindsight.""")
 

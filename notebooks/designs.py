@@ -38,7 +38,7 @@ pd.DataFrame(
 #
 # ## The paper's rules, and ours
 
-# %% mystnb={"figure": {"caption": "Mean regret on five other chains, with two standard errors. `recommend` has no K, so its line is flat.", "name": "fig-designs"}, "image": {"alt": "Five panels of regret against K on logarithmic axes. The free rule is highest at K equal to 100, and recommend lies below both rules except at a few lucky values of K."}}
+# %% mystnb={"figure": {"caption": "Mean regret on five other chains, with two standard errors. `recommend` has no K, so its line is flat.", "name": "fig-designs"}, "image": {"alt": "Five panels of regret against K. The free rule rises towards K equal to 100, and recommend lies below both rules except at a few lucky values of K."}}
 cells = {}
 for name, chain in chains.items():
     study = am.summarise(
@@ -131,6 +131,8 @@ shape = "survives" if best.between(10, 50).all() else "does not survive at every
 Markdown(f"The U {shape}. The best K is " + ", ".join(f"{k} at {m}" for m, k in best.items()) + ".")
 
 # %% [markdown]
+# Luck has a part here too: a $K$ does well if its borders fall near both switches of the policy.
+#
 # ## Try it
 #
 # Give `maintenance` a cheaper `failure`, so that the policy waits longer. Does the best $K$ move?

@@ -158,7 +158,7 @@ Markdown(f"""At K = {max(SIZES)} every bound holds. Where there is a gap, the bo
 # These are milliseconds for the whole call, solving included, as stored by `make benchmarks`. They
 # are not measured when this page is built. NaN means no partition.
 
-# %%
+# %% tags=["nbval-ignore-output"]
 times = pd.read_csv("../benchmarks/results/methods.csv")
 (1000 * times.pivot(index=["model", "K"], columns="method", values="seconds"))[METHODS].round(1)
 

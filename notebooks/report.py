@@ -23,7 +23,6 @@ SEED = 2024
 import numpy as np
 import pandas as pd
 from IPython.display import Markdown
-from myst_nb import glue
 
 import aggmdp as am
 from aggmdp import propositions
@@ -387,17 +386,6 @@ poses: `search` finds {least["otter"].gap:g} on sea otter with {least["otter"].m
 # Three details matter. Their bins round up, though the poster prints a floor. Values must be exact,
 # because a value of 0 that solves to $10^{-10}$ changes its bin. And their released k-means starts from
 # uniform seeds, so our k-means++ can match only its trend.
-
-# %% tags=["remove-cell"]
-means = fits.xs("free", level="rule").loc[25].groupby("states")["regret"].mean()
-for name, value in {
-    "regret-full": means[100],
-    "regret-best": means.min(),
-    "best-k": means.idxmin(),
-    "regret-coarse": means[5],
-    "regret-threshold": column(25, 100, "threshold").mean(),
-}.items():
-    glue(name, round(value), display=False)
 
 # %% [markdown]
 # ## Try it

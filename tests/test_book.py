@@ -85,3 +85,20 @@ def test_the_inspection_catches_each_kind_of_fault(page, tmp_path):
     )
     kinds = {"maths", "images", "captions", "width", "links", "outside", "errors"}
     assert set(faults(page, tmp_path / "bad.html")) == kinds
+
+
+def test_the_interactive_figure_follows_its_controls(page):
+    page.goto((HTML / "book" / "explore.html").as_uri())
+    figure, seen = page.locator("#explorer"), set()
+    for change in [
+        lambda: None,
+        lambda: figure.get_by_role("button").click(),
+        lambda: figure.get_by_role("checkbox").check(),
+        lambda: figure.get_by_role("slider").first.fill("5"),
+        lambda: figure.get_by_role("slider").last.fill("1"),
+    ]:
+        change()
+        seen.add(figure.locator("p").inner_text() + figure.locator("svg").first.inner_html())
+    assert len(seen) == 5
+    # With a thousand histories, five states settle on the threshold 20.
+    assert figure.locator("p").inner_text().startswith("Regret: 241 months")

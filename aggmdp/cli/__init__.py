@@ -1,5 +1,6 @@
 """The ``aggmdp`` command. Every failure that a user can cause is one line and a non-zero exit."""
 
+import gc
 import os
 import sys
 import warnings
@@ -7,6 +8,15 @@ from collections.abc import Sequence
 
 from ..errors import InputError
 from .arguments import parser
+
+
+def run() -> int:
+    """Run the command line as a process of its own."""
+    # Searching the libraries' many objects for cycles is a third of a short run.
+    gc.set_threshold(500_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -45,7 +45,7 @@ def reduce(
     elif method == "kmeans":
         partition = poster.kmeans(solved, k, seed)
     else:
-        partition = _BISECTING[method](solved, k)
+        partition = _PARTITIONERS[method](solved, k)
     try:
         reduction = solved.assess(partition.labels.astype(np.int64, copy=False))
     except InputError as error:
@@ -53,7 +53,7 @@ def reduce(
     return replace(reduction, resolution=partition.resolution, proven=partition.proven)
 
 
-_BISECTING = {
+_PARTITIONERS = {
     "q-bins": poster.q_bins,
     "action-bins": poster.action_bins,
     "q-greedy": poster.q_greedy,

@@ -1,0 +1,51 @@
+import io
+import re
+
+import matplotlib
+import numpy as np
+import pytest
+
+import aggmdp as am
+
+AWKWARD = ["$5 or $\\frac{9", "_cheap", "<b>&", "=1+1"]
+
+
+def words_in(figure):
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        figure.savefig(file := io.StringIO(), format="svg")
+    texts = re.findall(r">([^<>]+)</text>", file.getvalue())
+    return "\n".join(texts).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def test_names_in_a_model_stay_text():
+    grid = am.models.grid_world(5, rng=2)
+    variables = dict(zip(["$x^$", "$y_$"], grid.state_variables.values(), strict=True))
+    mdp = am.MDP(
+        grid.transitions, grid.rewards, 0.9, action_names=AWKWARD, state_variables=variables
+    )
+    words = words_in(am.plots.reduction(am.reduce(mdp, 8))).splitlines()
+    assert set(AWKWARD + list(variables)) <= set(words)
+
+
+def test_names_in_a_table_stay_text(paper):
+    table = am.simulate_readings(paper, 10, rng=0).rename(
+        columns={"state": AWKWARD[0], "time": "$t^"}
+    )
+    settings = {"worse": "low", "step": 1, "stop_reward": 40, "discount": 0.99, "failed_at": 0}
+    advice = am.advise(table, unit="unit", time="$t^", value=AWKWARD[0], **settings, resamples=5)
+    assert advice.headline in words_in(am.plots.advice(advice))
+
+
+@pytest.mark.parametrize("k", [1, 40])
+@pytest.mark.parametrize(
+    "mdp", [am.models.queue(60), am.models.random_mdp(60, 20, rng=0), am.MDP([[[1]]], [0], 0.5)]
+)
+def test_any_reduction_can_be_drawn(mdp, k):
+    small = am.reduce(mdp, k, method="kmeans")
+    assert f"Reduced policy: {small.mdp.n_states} state" in words_in(am.plots.reduction(small))
+
+
+def test_the_regret_figure_plots_the_means(paper):
+    fits = am.run_study(paper, trajectories=25, states=[50, 5], rules="free", rng=0)
+    means = am.plots.regret(fits).axes[0].containers[0].lines[0].get_ydata()
+    assert np.asarray(means, float) == pytest.approx(am.summarise(fits)["mean"].to_numpy())

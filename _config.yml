@@ -37,6 +37,8 @@ sphinx:
     html_css_files: [book.css]
     html_js_files: [explorer.js]
     myst_heading_anchors: 3
+    # Links name pages and labels, which Python objects of the same name must not shadow.
+    myst_ref_domains: [std]
     nb_execution_raise_on_error: true
     nb_execution_show_tb: true
     nb_merge_streams: true

@@ -18,12 +18,10 @@ def words_in(figure):
 
 
 def test_names_in_a_model_stay_text():
-    grid = am.models.grid_world(5, rng=2)
-    variables = dict(zip(["$x^$", "$y_$"], grid.state_variables.values(), strict=True))
-    mdp = am.MDP(
-        grid.transitions, grid.rewards, 0.9, action_names=AWKWARD, state_variables=variables
-    )
-    words = words_in(am.plots.reduction(am.reduce(mdp, 8))).splitlines()
+    variables = {"$x^$": [0, 0, 1, 1], "$y_$": [0, 1, 0, 1]}
+    # Each action is best in one state, so that all four are drawn.
+    mdp = am.MDP([np.eye(4)] * 4, np.eye(4), 0.9, action_names=AWKWARD, state_variables=variables)
+    words = words_in(am.plots.reduction(am.reduce(mdp, 4))).splitlines()
     assert set(AWKWARD + list(variables)) <= set(words)
 
 

@@ -1,12 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
+CACHE := _build/.jupyter_cache
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: book test notebooks lab benchmarks
 
-## Execute every notebook and render _build/html/index.html.
+## Execute every notebook, one on each core, and render _build/html/index.html.
 book: $(READY)
+	rm -rf _build
+	mkdir -p $(CACHE)
+	$(BIN)/jcache notebook -p $(CACHE) add notebooks/*.ipynb
+	OMP_NUM_THREADS=1 $(BIN)/jcache project -p $(CACHE) execute --executor local-parallel --timeout 900
 	$(BIN)/jupyter-book build --all --warningiserror --keep-going .
 
 test: $(READY)

@@ -5,7 +5,8 @@ only_build_toc_files: true
 exclude_patterns: [.venv, _build, .*_cache]
 
 execute:
-  execute_notebooks: force
+  # `make book` empties the cache, and fills it on all cores.
+  execute_notebooks: cache
   timeout: 900
   stderr_output: error
 

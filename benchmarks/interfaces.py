@@ -152,7 +152,7 @@ def commands() -> Iterator[Row]:
             cold = run(NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder))[0] if small else np.nan
             seconds, peak = min(run() for _ in range(3 if small else 1))
             yield {
-                "aggmdp …": words,
+                "aggmdp …": f"`{words}`",
                 "time (s)": seconds,
                 "first run (s)": cold,
                 "memory (MB)": peak,

@@ -87,7 +87,7 @@ the threshold, in states, with one standard error:
 
 {lines}""")
 
-# %% mystnb={"figure": {"caption": "The thresholds that each analysis finds.", "name": "fig-censoring"}, "image": {"alt": "Four distributions of the estimated threshold. Three are centred near the true value, and the one that counts gaps as one step lies well above it."}}
+# %% mystnb={"figure": {"caption": "The thresholds that each analysis finds. Where two agree, one line hides the other.", "name": "fig-censoring"}, "image": {"alt": "Four distributions of the estimated threshold. Three are centred near the true value, and the one that counts gaps as one step lies well above it."}}
 counts = pd.crosstab(results["threshold"], results["analysis"])
 counts = counts.reindex(
     range(int(counts.index.min()) - 1, int(counts.index.max()) + 2), fill_value=0

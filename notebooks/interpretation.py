@@ -45,7 +45,7 @@ lines = [
 ]
 Markdown(
     "\n".join(lines)
-    + f"\n\nFollowing these rules loses {small.gap_percent:.3g}% in the worst state."
+    + f"\n\nActing by these groups loses {small.gap_percent:.3g}% in the worst state."
 )
 
 # %% [markdown]

@@ -76,12 +76,12 @@ def fall(k, theirs):
     return sampled(f"Its fall from M = 25 to 100 at K = {k}, %", theirs, ours, falls)
 
 
-def disputed(m, rule, end, theirs):
+def disputed(m, rule, end, theirs, remark=""):
     if end == "Lowest":
         states = column(m, 100, rule, "lambda1")[studies].min(1) + 1
     else:
         states = column(m, 100, rule, "lambda0")[studies].max(1) - 1
-    claim = f"{end} disputed state, M = {m}, K = 100, {rule} rule"
+    claim = f"{end} disputed state, M = {m}, K = 100, {rule} rule{remark}"
     return sampled(claim, theirs, f"{np.median(states):.0f}", states)
 
 
@@ -130,7 +130,7 @@ numbers = [
     mean_regret(100, 100, "threshold", 88),
     disputed(50, "free", "Lowest", 1),
     disputed(50, "free", "Highest", 36),
-    disputed(50, "free", "Highest", 33),
+    disputed(50, "free", "Highest", 33, " (second mention)"),
     disputed(500, "free", "Lowest", 21),
     disputed(500, "free", "Highest", 25),
     disputed(50, "threshold", "Lowest", 18),
@@ -159,7 +159,7 @@ believed = am.run_study(
     details=True,
 )
 believed["benefit"] = believed["estimated_value"] - believed["estimated_never_values"].str[-1]
-benefit = believed.pivot(index="replication", columns="states", values="benefit").to_numpy().T
+benefit = believed.pivot(index="replication", columns="states", values="benefit")
 table(
     [
         ordering(
@@ -180,8 +180,8 @@ table(
         *(best_k(m, 100, "threshold", prefix='"Often", ') for m in (25, 100, 1000)),
         ordering(
             "The believed benefit of intervening, in months, is less at K = 100 than at 10",
-            benefit[1],
-            [benefit[0]],
+            benefit[100].to_numpy(),
+            [benefit[10].to_numpy()],
         ),
         best_k(100, 5, source=lucky_fits, prefix="Appendix C: "),
     ]
@@ -273,8 +273,8 @@ Markdown(f"""
    long run the best K at M = 25 is {min(KS, key=lambda k: column(25, k).mean())}, and under the threshold rule K = 100 ties with moderate
    lumping or trails it slightly.
 9. **DFR does not make failure certain.** The study's own chain does fail, so nothing else changes.
-10. **In our Figure 6 the believed benefit of intervening shrinks with K**, from {benefit[0].mean():.1f} months at
-    K = 100 to {benefit[1].mean():.1f} at K = 10, where the truth is {never / 1000:.1f}. The paper sees it grow. It does not give
+10. **In our Figure 6 the believed benefit of intervening shrinks as K falls**, from {benefit[100].mean():.1f} months at
+    K = 100 to {benefit[10].mean():.1f} at K = 10, where the truth is {never / 1000:.1f}. The paper sees it grow. It does not give
     that figure's settings, so we may be drawing a different one.
 
 ### Our readings

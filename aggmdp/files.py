@@ -2,7 +2,7 @@
 
 import os
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,10 @@ BUILT_IN: dict[str, Callable[..., Model]] = {
 _DENSE_ENTRIES = 25_000_000
 _SPARSE_KEYS = ("P_data", "P_indices", "P_indptr")
 _VECTORS = ("R", "stop_rewards", "wait_rewards", "state_variables")
+_KEYS = (
+    "P", "discount", "available", "state_names", "action_names", "state_variable_names",
+    *_SPARSE_KEYS, *_VECTORS,
+)  # fmt: skip
 PathLike = str | os.PathLike[str]
 
 
@@ -119,12 +123,22 @@ def require_size(n_bytes: int, limit: int) -> None:
         )
 
 
+def _by_known_names(arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """Give each array the letter case that we use, unless another array has that name."""
+    names = {name: name for name in arrays}
+    for key in set(_KEYS) - set(arrays):
+        if len(spellings := [name for name in arrays if name.lower() == key.lower()]) > 1:
+            raise InputError(f"{' and '.join(spellings)} could both be {key}; rename one")
+        names |= dict.fromkeys(spellings, key)
+    return {names[name]: value for name, value in arrays.items() if not name.startswith("__")}
+
+
 def _read_npz(path: Path) -> dict[str, Any]:
     with reading("a .npz file"):
         with zipfile.ZipFile(path) as archive:
             require_size(sum(entry.file_size for entry in archive.infolist()), MAX_BYTES)
         with np.load(path, allow_pickle=False) as file:
-            return dict(file)
+            return _by_known_names(file)
 
 
 def _read_mat(path: Path) -> dict[str, Any]:
@@ -133,13 +147,15 @@ def _read_mat(path: Path) -> dict[str, Any]:
 
     require_size(path.stat().st_size, MAX_BYTES)
     with reading("a MATLAB file of version 7 or earlier"):
-        arrays = {key: value for key, value in loadmat(path).items() if not key.startswith("__")}
+        arrays = _by_known_names(loadmat(path))
         for key, value in arrays.items():
             if key.endswith("names"):
                 arrays[key] = [str(np.squeeze(name)).rstrip() for name in value.ravel()]
             elif value.dtype == object:
                 arrays[key] = list(value.ravel())
             elif value.ndim == 3:
+                if key == "P" and value.shape[0] != value.shape[1]:
+                    raise InputError(f"P must have MATLAB's shape (S, S, A), not {value.shape}")
                 arrays[key] = np.moveaxis(value, 2, 0)
             elif isinstance(value, np.ndarray) and 1 in value.shape and key in _VECTORS:
                 arrays[key] = value.squeeze() if value.size > 1 or key != "R" else value
@@ -150,14 +166,15 @@ def _build(arrays: dict[str, Any]) -> Model:
     if valid.number("format_version", arrays.get("format_version", 1)) > FORMAT_VERSION:
         raise InputError("was saved by a later release of aggmdp; upgrade to open it")
     stopping = "stop_rewards" in arrays
-    if all(key in arrays for key in _SPARSE_KEYS):
-        arrays["P"] = _sparse_transitions(arrays, stopping)
-    for key in ("P", "stop_rewards" if stopping else "R", "discount"):
+    by_entries = all(key in arrays for key in _SPARSE_KEYS)
+    for key in ("P_data" if by_entries else "P", "stop_rewards" if stopping else "R", "discount"):
         if key not in arrays:
             raise InputError(
-                f"has no array named {key}; a model needs P, discount and either R or "
-                f"stop_rewards, and this has {', '.join(arrays) or 'nothing'}"
+                f"has no array named {key}; a model needs P, either R or stop_rewards, and "
+                f"discount (or --discount), and this has {', '.join(arrays) or 'nothing'}"
             )
+    if by_entries:
+        arrays["P"] = _sparse_transitions(arrays, stopping)
     if stopping:
         wait = arrays.get("wait_rewards", 1.0)
         return StoppingProblem(

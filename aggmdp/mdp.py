@@ -149,6 +149,7 @@ def _is_list_of_matrices(value: Any) -> bool:
 
 
 def _square_matrices(name: str, value: Any) -> list[Any]:
+    array = None
     if is_sparse(value):
         items = [value] if value.ndim == 2 else [value[a] for a in range(value.shape[0])]
     elif _is_list_of_matrices(value):
@@ -160,9 +161,14 @@ def _square_matrices(name: str, value: Any) -> list[Any]:
     size = matrices[0].shape[0] if matrices[0].ndim else 0
     for action, matrix in enumerate(matrices):
         if matrix.shape != (size, size) or size == 0:
+            culprit, shape = (
+                ("it", array.shape)
+                if array is not None
+                else (f"that of action {action}", matrix.shape)
+            )
             raise InputError(
                 f"{name} must hold one square matrix for each action, all of one size, as in "
-                f"shape (A, S, S); that of action {action} has shape {matrix.shape}"
+                f"shape (A, S, S); {culprit} has shape {shape}"
             )
         if matrix.dtype.kind not in "biuf":
             raise InputError(f"{name} must hold real numbers, not {matrix.dtype}")

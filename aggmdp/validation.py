@@ -14,6 +14,7 @@ from .errors import InputError
 
 # Wide enough for single precision, narrow enough to catch rows rounded for print.
 ROW_SUM_TOLERANCE = 1e-6
+_LARGEST_WHOLE = 10**15
 
 
 def is_sparse(value: Any) -> bool:
@@ -53,15 +54,13 @@ def positive(name: str, value: Any) -> float:
 
 def whole(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
     """Return `value` as an integer within the given limits."""
-    if not (
-        isinstance(value, Real)
-        and not isinstance(value, bool)
-        and least <= float(value) <= (most if most is not None else 2**62)
-        and float(value).is_integer()
-    ):
+    real: Any = value if isinstance(value, Real) and not isinstance(value, bool) else np.nan
+    if most is None and real > _LARGEST_WHOLE:
+        most = _LARGEST_WHOLE
+    if not (least <= real and (most is None or real <= most) and real == int(real)):
         limits = f"of at least {least}" if most is None else f"from {least} to {most:,}"
         raise InputError(f"{name} must be a whole number {limits}, not {value!s:.40}")
-    return int(float(value))
+    return int(real)
 
 
 def wholes(name: str, value: Any, length: int | None = None) -> Ints:

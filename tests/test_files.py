@@ -52,6 +52,30 @@ def test_matlab_layouts(tmp_path, arrays):
     )
 
 
+@pytest.mark.parametrize("name", ["m.npz", "m.mat"])
+def test_array_names_match_in_any_letter_case(tmp_path, name):
+    def opened(**arrays):
+        path = tmp_path / name
+        np.savez(path, **arrays) if name == "m.npz" else io.savemat(path, arrays)
+        return am.load_model(path)
+
+    chain = {"p": [[1, 0], [0.5, 0.5]], "Stop_Rewards": [0, 1], "WAIT_REWARDS": [0, 3]}
+    assert am.solve(opened(**chain, Discount=1)).values == pytest.approx([0, 6])
+    assert opened(**chain, discount=0.5, Discount=1).discount == 0.5
+    with pytest.raises(ValueError, match="could both be discount"):
+        opened(**chain, DISCOUNT=0.5, Discount=1)
+
+
+def test_a_matlab_file_in_numpy_order_is_told_the_right_order(refused, tmp_path):
+    io.savemat(tmp_path / "m.mat", {"P": P, "R": R, "discount": 0.9})
+    assert "(S, S, A), not (4, 9, 9)" in refused("reduce", tmp_path / "m.mat", "-k", 2)
+
+
+@pytest.mark.parametrize("k", [10**20, 10**400])
+def test_an_absurd_count_is_told_its_upper_limit(refused, k):
+    assert "from 1 to" in refused("reduce", "reserve-design", "-k", k)
+
+
 def test_rows_of_nan_mark_unavailable_actions(tmp_path):
     marked = P.copy()
     marked[2, 4] = np.nan
@@ -78,7 +102,7 @@ def test_reduce_writes_a_model_that_reads_back(command, tmp_path):
         ({"P": None}, "no array named P"),
         ({"discount": None}, "no array named discount"),
         ({"discount": "high"}, "discount must be one number"),
-        ({"P": P.transpose(1, 2, 0)}, "(A, S, S)"),
+        ({"P": P.transpose(1, 2, 0)}, "(A, S, S); it has shape (9, 9, 4)"),
         ({"P": P * 0.999}, "sums to 0.999"),
         ({"P": np.empty((0, 0, 0))}, "square"),
         ({"P": P.astype(complex)}, "real numbers"),

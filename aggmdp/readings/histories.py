@@ -58,8 +58,8 @@ class Layout:
             )
         if self.failed_at is not None:
             valid.number("failed_at", self.failed_at)
-        if self.decimal is not None:
-            valid.one_of("decimal", self.decimal, (".", ","))
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f'decimal must be "." or ",", not {self.decimal!r}')
         if len({str(self.unit), str(self.time), str(self.value)}) < 3:
             raise InputError("unit, time and value must be three different columns")
 

@@ -8,7 +8,7 @@
 
 # %% tags=["parameters"]
 TOP_REWARD = 40  # months of life after intervening in the best state
-DISCOUNT = 0.9975  # per month
+DISCOUNT = 0.9975  # per month, below 1
 
 # %%
 import matplotlib.pyplot as plt

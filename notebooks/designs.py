@@ -73,8 +73,8 @@ table.round(2)
 # %% tags=["remove-input"]
 interior = table["best K, free rule"].between(10, 50)
 Markdown(f"""Under the free rule the full model is the best on {(table["best K, free rule"] == 100).sum()} of the
-{len(table)} chains. On {interior.sum()} the best K is a moderate one, which is the U. On the rest the coarsest
-model wins, because the threshold lies near one of its borders. `recommend` has
+{len(table)} chains. On {interior.sum()} the best K is a moderate one, which is the U. The coarsest
+model wins on {(table["best K, free rule"] == 5).sum()}, as it can when the threshold lies near one of its borders. `recommend` has
 {np.exp(np.log(table["share"].clip(0.01)).mean()):.0%} of the threshold rule's regret in geometric mean, and
 {table["share"].max():.0%} at worst.""")
 

@@ -6,7 +6,7 @@
 
 # %% tags=["parameters"]
 K = 5
-METHOD = "search"  # or "action-bins", "q-ilp", "q-bins", "q-greedy", "kmeans"
+METHOD = "search"  # or "action-bins" (K from 4), "q-ilp", "q-bins", "q-greedy", "kmeans"
 
 # %%
 import matplotlib.pyplot as plt

@@ -44,12 +44,13 @@ plt.show()
 # %% tags=["remove-input"]
 def disputed(m, rule):
     cell = fits.query("trajectories == @m and states == 100 and rule == @rule")
-    return f"{cell['lambda1'].min() + 1} to {cell['lambda0'].max() - 1}"
+    low, high = cell["lambda1"].min() + 1, cell["lambda0"].max() - 1
+    return f"the states {low} to {high}" if low <= high else "no state"
 
 
-Markdown(f"""At K = 100 and M = 50 the replications disagree over the states {disputed(50, "free")}.
-Ten times the data narrows that to {disputed(500, "free")}. The threshold rule narrows it to
-{disputed(50, "threshold")} with no more data.""")
+Markdown(f"""At K = 100 and M = 50 the replications disagree over {disputed(50, "free")}.
+With ten times the data it is {disputed(500, "free")}. With the threshold rule and no more data it is
+{disputed(50, "threshold")}.""")
 
 # %% [markdown]
 # A coarse model can only switch at the border of a group. With more data it becomes sure of a

@@ -83,11 +83,11 @@ am.plots.curves(
 plt.show()
 
 # %% tags=["remove-input"]
-low, high = (f"{end:g}" if end else "never" for end in advice.interval)
+low, high = (f"{end:g} mg/dL" if end else "never" for end in advice.interval)
 markov = advice.checks["markov"]
 warning = "passes" if markov else f"fails ({markov.witness})"
-Markdown(f"""Sampling error leaves the threshold between {low} and {high} mg/dL. The assumption moves it
-from {thresholds["threshold"].min():g} to {thresholds["threshold"].max():g}, which is far more. The check of the
+Markdown(f"""Sampling error leaves the threshold between {low} and {high}. The assumption alone moves it
+from {thresholds["threshold"].min():g} to {thresholds["threshold"].max():g} mg/dL. The check of the
 Markov assumption {warning}. The {pbc.query("status == 1")["id"].nunique()} patients who had a transplant were chosen
 because they were ill, so their censoring is not independent, and the risk at high bilirubin is
 probably understated.""")

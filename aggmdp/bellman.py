@@ -11,6 +11,7 @@ each policy by whatever suits the chain.
 
 import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -138,15 +139,15 @@ def _iterate(
     longest_row = _longest_row(rows)
     # With all values 0 each action is worth its reward, so a cold start needs no products.
     ceilings, previous, improved = rewards.copy(), np.zeros(len(values)), rewards.max(axis=0)
-    noise = 16 * EPSILON * float(np.abs(improved).max())
+    policy, noise = np.empty(len(values), np.int64), 16 * EPSILON * float(np.abs(improved).max())
     while True:
         fall, rise, _ = sweeps.change_range(values, previous)
         if discount == 1:
             fall, rise = min(fall, 0), max(rise, 0)
         slack = noise + 16 * EPSILON * max(rise, -fall) if fall or rise else 0.0
-        floors = improved + (discount * fall - 4 * slack)
-        bounds = ceilings, floors, discount * rise + slack
-        improved, policy = sweeps.backup(rows, rewards, discount, values, noise / 4, *bounds)
+        bounds = ceilings, discount * rise + slack, discount * fall - 4 * slack
+        step = rows, rewards, discount, values, noise / 4, *bounds, improved, policy
+        evaluator.team.run(partial(sweeps.backup, *step), len(rows[0]))
         low, high, largest = sweeps.change_range(improved, values)
         largest += max(high, -low)
         noise = (16 + np.sqrt(longest_row)) * 1.5**evaluator.stalls * EPSILON * largest

@@ -4,10 +4,7 @@ Plain sweeps suit a chain that mixes quickly, band elimination one that makes sh
 Gauss-Seidel sweeps one that drifts one way. A Krylov method takes over when all of those are slow.
 """
 
-import os
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
-from itertools import pairwise
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
@@ -15,11 +12,12 @@ from scipy import sparse
 from . import sweeps
 from .compiled import Floats, Ints
 from .sweeps import Rows
+from .team import Team
 
 # Up to this many states a direct solve is as quick as sweeps, and it settles ties exactly.
 _SMALL = 100
 _PATIENT_ROUNDS = 40
-_STATES_PER_THREAD = 100_000
+_FEW_ACTIONS = 16
 
 
 class PolicyChain:
@@ -46,14 +44,7 @@ class Evaluator:
         self.least_span, self.slow_rounds = np.inf, 0
         #: Rounds in a row that should have tightened the bound and did not, for rounding.
         self.stalls = 0
-        threads = max(1, min(self.size // _STATES_PER_THREAD, os.cpu_count() or 1, 8))
-        cuts = [self.size * (part + 1) // threads for part in range(threads)]
-        self.own_share, self.shares = cuts[0], list(pairwise(cuts))
-
-    @cached_property
-    def pool(self) -> ThreadPoolExecutor:
-        """The threads that share a long sweep. They end when this evaluator is dropped."""
-        return ThreadPoolExecutor(len(self.shares))
+        self.team = Team(self.size)
 
     @cached_property
     def chain(self) -> PolicyChain:
@@ -64,6 +55,12 @@ class Evaluator:
     def dwell(self) -> Floats:
         """The discounted time spent in each state before leaving it, by action."""
         return sweeps.self_loops(self.rows, self.discount, self.size)
+
+    @cached_property
+    def orderly(self) -> bool:
+        """Whether ordered sweeps over all actions pay. Where moves are long, they spoil mixing."""
+        down, up = sweeps.bandwidths(self.chain.rows, self.size**2 // 8)
+        return len(self.rewards) <= _FEW_ACTIONS and max(down, up) <= self.size // 4
 
     def improve(self, policy: Ints, values: Floats, span: float, goal: float) -> Floats:
         """Return better values than those of a Bellman step whose changes had this `span`."""
@@ -80,27 +77,25 @@ class Evaluator:
             self.slow_rounds += 1 if changed else 10
             if self.slow_rounds > _PATIENT_ROUNDS or self.stalls:
                 values = self._krylov(values, target)
-            else:
-                self._sweep(values, target, 16)
-        if changed:
+            elif self._sweep(values, target, 16)[1] < span * self.discount**32 / 4:
+                # The chain does mix, if slowly.
+                self.slow_rounds = 0
+        if changed and self.orderly:
             sweeps.gauss_seidel(self.rows, self.rewards, self.dwell, self.discount, values)
         return values
 
     def _sweep(self, values: Floats, target: float, pairs: int) -> tuple[float, float]:
         """Sweep in place, to a span of `target`. Return the last least change, and the span."""
         rows, earned, other = self.chain.rows, self.chain.earned[0], np.empty(self.size)
+        there, back = (
+            partial(sweeps.sweep, rows, 0, earned, self.discount, *ends)
+            for ends in ((values, other), (other, values))
+        )
+        entries = len(self.rows[0]) // len(self.rewards)
         for pair in range(pairs):
-            for old, new in ((values, other), (other, values)):
-                helping = [
-                    self.pool.submit(
-                        sweeps.sweep, rows, a, earned[a:b], self.discount, old, new[a:b]
-                    )
-                    for a, b in self.shares
-                ]
-                sweeps.sweep(rows, 0, earned, self.discount, old, new[: self.own_share])
-                for job in helping:
-                    job.result()
-            if pair % 4 == 3 or pair == pairs - 1:
+            self.team.run(there, entries)
+            self.team.run(back, entries)
+            if pair % 4 == 0 or pair == pairs - 1:
                 low, high, _ = sweeps.change_range(values, other)
                 if high - low <= target:
                     break
@@ -125,7 +120,7 @@ class Evaluator:
         return self.drifts
 
     def _policy_dwell(self) -> Floats:
-        return self.dwell[self.chain.policy, np.arange(self.size)][None]
+        return sweeps.self_loops(self.chain.rows, self.discount, self.size)
 
     def _band_elimination(self) -> Floats | None:
         rows = self.chain.rows

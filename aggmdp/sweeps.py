@@ -11,6 +11,7 @@ from .mdp import LONG_ROW
 
 # Data, columns, and where each row starts and ends. Unsigned indices are quicker in numba.
 Rows = tuple[Floats, Ints, Ints, Ints]
+_LEFT_IN_PLACE = 256
 
 
 def rows_of(matrix: sparse.csr_array) -> Rows:
@@ -50,11 +51,13 @@ def expectation(rows: Rows, row: int, values: Floats) -> float:
 
 @helper
 def sweep(
-    rows: Rows, first: int, reward: Floats, discount: float, values: Floats, worth: Floats
-) -> None:
-    """Fill `worth` with one step of the rows from `first` on."""
-    for state in range(len(worth)):
-        worth[state] = reward[state] + discount * expectation(rows, first + state, values)
+    rows: Rows, action: int, reward: Floats, discount: float, values: Floats, worth: Floats,
+    first: int, end: int,
+) -> None:  # fmt: skip
+    """Fill `worth` with one step of `action`, for the states from `first` to before `end`."""
+    offset = np.uint64(action * len(values))
+    for state in range(np.uint64(first), np.uint64(end)):
+        worth[state] = reward[state] + discount * expectation(rows, offset + state, values)
 
 
 @kernel
@@ -62,41 +65,37 @@ def action_values(rows: Rows, rewards: Floats, discount: float, values: Floats) 
     """Return the worth of each action in each state, if `values` follow."""
     worth = np.empty(rewards.shape)
     for action in range(len(rewards)):
-        sweep(rows, action * len(values), rewards[action], discount, values, worth[action])
+        sweep(rows, action, rewards[action], discount, values, worth[action], 0, len(values))
     return worth
 
 
 @kernel
 def backup(
-    rows: Rows,
-    rewards: Floats,
-    discount: float,
-    values: Floats,
-    tie: float,
-    ceilings: Floats,
-    floors: Floats,
-    rise: float,
-) -> tuple[Floats, Ints]:
-    """Apply the Bellman operator. A later action must win by more than `tie` to be chosen.
+    rows: Rows, rewards: Floats, discount: float, values: Floats, tie: float,
+    ceilings: Floats, rise: float, fall: float, best: Floats, policy: Ints, first: int, end: int,
+) -> None:  # fmt: skip
+    """Replace `best` and `policy` by a Bellman step, for the states from `first` to before `end`.
 
-    `ceilings`, raised by `rise`, bound each action's worth from above, and are kept up to date.
-    An action whose ceiling is under its state's floor cannot be best, and is skipped.
+    A later action must win by more than `tie`. Since the last step, each action's worth has changed
+    by between `fall` and `rise`. `ceilings` bound those worths from above, and are kept up to date.
+    An action whose ceiling is under what the last best is still worth is skipped.
     """
-    size = len(values)
-    best, policy = np.full(size, -np.inf), np.zeros(size, np.int64)
-    contenders = np.empty(size + 1, np.uint32)
+    size, best, policy = end - first, best[first:end], policy[first:end]
+    floors, contenders = np.empty(size), np.empty(size + 1, np.uint32)
+    for state in range(size):
+        floors[state], best[state], policy[state] = best[state] + fall, -np.inf, 0
     for action in range(len(rewards)):
-        worth, reward, count = ceilings[action], rewards[action], np.uint64(0)
+        worth, reward, count = ceilings[action, first:end], rewards[action, first:end], np.uint64(0)
         for state in range(size):
             worth[state] += rise
             contenders[count] = state
             count += np.uint64(worth[state] > floors[state])
-        _some_states(rows, action * size, reward, discount, values, worth, contenders[:count])
+        row = action * len(values) + first
+        _some_states(rows, row, reward, discount, values, worth, contenders[:count])
         for state in range(size):
             mine, rival, chosen = worth[state], best[state], policy[state]
             policy[state] = action if mine > rival + tie else chosen
             best[state] = mine if mine > rival else rival
-    return best, policy
 
 
 @scalar_helper
@@ -132,7 +131,7 @@ def room_for_chain(rows: Rows, size: int) -> Rows:
     Short rows are copied, so that a sweep reads memory in order. Long ones stay where they are.
     """
     data, columns, starts, ends = rows
-    if len(starts) == size or len(data) >= LONG_ROW * len(starts):
+    if len(starts) == size or len(data) >= _LEFT_IN_PLACE * len(starts):
         return data, columns, starts[:size].copy(), ends[:size].copy()
     longest, places = np.zeros(size, np.uint32), np.zeros(size + 1, np.uint32)
     for first in range(0, len(starts), size):

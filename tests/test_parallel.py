@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import aggmdp as am
+from aggmdp import team
 
 
 def results(problem, **workers):
@@ -57,3 +58,20 @@ def test_ctrl_c_stops_a_long_study_and_leaves_the_old_file(tmp_path):
             process.kill()
     assert process.returncode == 130 and b"interrupted" in errors and b"Traceback" not in errors
     assert out.read_text() == "old" and list(tmp_path.iterdir()) == [out]
+
+
+@pytest.mark.parametrize(
+    "mdp",
+    [
+        am.models.random_mdp(500, 3, successors=2, discount=0.99, rng=0),
+        am.models.random_mdp(300, 4, successors=60, rng=0),
+        am.models.grid_world(17, rng=0),
+    ],
+)
+def test_the_solver_gives_one_result_on_any_number_of_threads(monkeypatch, mdp):
+    alone = am.solve(mdp)
+    monkeypatch.setattr(team, "_ENTRIES_PER_THREAD", 1)
+    monkeypatch.setattr(team, "_MOST_THREADS", 7)
+    shared = am.solve(mdp)
+    assert (shared.values == alone.values).all() and (shared.policy == alone.policy).all()
+    assert shared.values == pytest.approx(am.textbook.linear_program(mdp), abs=1e-5)

@@ -18,8 +18,9 @@ from scipy import sparse
 from . import validation as valid
 from .compiled import Floats, Ints, kernel
 from .errors import InputError
-from .mdp import MAX_PAIRS, MDP, unstack
+from .mdp import MAX_PAIRS, MDP
 from .solving import Model, as_mdp, parts_of
+from .stacking import unstack
 from .stopping import StoppingProblem
 from .sweeps import Rows, rows_of
 

@@ -13,8 +13,9 @@ from scipy import sparse
 from . import models
 from . import validation as valid
 from .errors import InputError
-from .mdp import MDP, unstack
+from .mdp import MDP
 from .solving import Model
+from .stacking import unstack
 from .stopping import StoppingProblem
 
 FORMAT_VERSION = 1

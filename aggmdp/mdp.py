@@ -10,15 +10,12 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from . import validation as valid
-from .compiled import Bools, Floats, Ints, helper, kernel, scalar_helper
+from .compiled import Bools, Floats, Ints, kernel
 from .errors import InputError
-from .validation import is_sparse, normalise_row
+from .stacking import stack
+from .validation import is_sparse
 
-MAX_ENTRIES = 500_000_000
 MAX_PAIRS = 100_000_000
-# Sweeps read a row this long as a dense run when its columns are consecutive.
-LONG_ROW = 32
-_ROOMY = 50_000_000
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -63,7 +60,7 @@ class MDP:
         allowed = _availability(available, n_states, n_actions)
         actions = _names("action_names", action_names, n_actions)
         quoted = [f'"{name}"' for name in actions] if actions else list(map(str, range(n_actions)))
-        stacked = _stack(matrices, allowed, quoted)
+        stacked = stack(matrices, allowed, quoted)
         self.__dict__.update(
             stacked=stacked,
             rewards=_expected_rewards(rewards, stacked, allowed, quoted),
@@ -112,14 +109,6 @@ class MDP:
         if not ends.all():
             state = int(ends.argmin())
             raise valid.endless(f'"{self.state_names[state]}"' if self.state_names else state)
-
-
-def unstack(stacked: sparse.csr_array) -> Any:
-    """Cut stacked square matrices apart, into a form that `MDP` takes."""
-    n_rows, size = stacked.shape
-    if n_rows * size <= 100_000:
-        return stacked.toarray().reshape(-1, size, size)
-    return [stacked[first : first + size] for first in range(0, n_rows, size)]
 
 
 @kernel
@@ -208,110 +197,6 @@ def _variables(variables: Mapping[str, ArrayLike], n_states: int) -> dict[str, F
         if values.shape != (n_states,) or not np.isfinite(values).all():
             raise InputError(f'state variable "{name}" must be {n_states} finite numbers')
     return result
-
-
-def _stack(matrices: list[Any], allowed: Bools, actions: list[str]) -> sparse.csr_array:
-    size = len(allowed)
-    matrices = [m.tocsr() if is_sparse(m) else np.ascontiguousarray(m) for m in matrices]
-    # Counting a dense matrix's zeros takes a pass. Memory that is never written costs nothing.
-    capacity = sum(m.nnz if is_sparse(m) else m.size for m in matrices)
-    if capacity > _ROOMY:
-        capacity = sum(m.nnz if is_sparse(m) else np.count_nonzero(m) for m in matrices)
-    require_entries(capacity)
-    data, columns = np.empty(capacity + size), np.empty(capacity + size, np.int32)
-    pointers = np.zeros(allowed.size + 1, np.int32)
-    unsorted = False
-    for action, (matrix, wanted) in enumerate(zip(matrices, allowed.T, strict=True)):
-        rows = data, columns, pointers[action * size : (action + 1) * size + 1]
-        if is_sparse(matrix):
-            entries = matrix.data.astype(np.float64, copy=False)
-            state, stray, shuffled = _append_sparse(
-                entries, matrix.indices, matrix.indptr, wanted, *rows
-            )
-            if stray:
-                raise InputError(f"a sparse transition matrix has a column outside 0 to {size - 1}")
-            unsorted |= shuffled
-        else:
-            state = _append_dense(matrix, wanted, *rows)
-        if state >= 0:
-            row = slice(*rows[2][state : state + 2])
-            raise valid.bad_row(state, actions[action], data[row], columns[row])
-    used = pointers[-1]
-    stacked = sparse.csr_array((data[:used], columns[:used], pointers), (allowed.size, size))
-    if unsorted:
-        stacked.sum_duplicates()
-    return stacked
-
-
-def require_entries(count: int) -> None:
-    """Refuse a model with more nonzero transition probabilities than the limit."""
-    if count > MAX_ENTRIES:
-        raise InputError(f"{count:,} transition probabilities exceed the limit of {MAX_ENTRIES:,}")
-
-
-@helper
-def _append_dense(matrix: Floats, wanted: Bools, data: Floats, columns: Ints, ends: Ints) -> int:
-    """Store the nonzero entries of the wanted rows. Return the first bad row, or -1."""
-    size = len(matrix)
-    for state in range(size):
-        row, kept, targets = matrix[state], data[ends[state] :], columns[ends[state] :]
-        count = 0
-        if wanted[state]:
-            for j in range(size):
-                kept[j], targets[j] = row[j], j
-                count += row[j] != 0
-            if count < size:
-                at = np.uint64(0)
-                for j in range(size):
-                    kept[at], targets[at] = row[j], j
-                    at += np.uint64(row[j] != 0)
-        ends[state + 1] = ends[state] + count
-        if wanted[state] and not normalise_row(kept[:count]):
-            return state
-    return -1
-
-
-@helper
-def _append_sparse(
-    entries: Floats, targets: Ints, starts: Ints, wanted: Bools,
-    data: Floats, columns: Ints, ends: Ints,
-) -> tuple[int, bool, bool]:  # fmt: skip
-    """Store the wanted rows. Return the first bad row or -1, whether a column is out of range,
-    and whether a long row has its columns out of order."""
-    size, strays, descents, first = len(wanted), 0, 0, 0
-    while first < size:
-        # Copy a cacheful of wanted rows at once, then check them one by one.
-        last, shift = first, ends[first] - starts[first]
-        while last < size and wanted[last] and starts[last] - starts[first] < 2000:
-            ends[last + 1], last = starts[last + 1] + shift, last + 1
-        source, places = entries[starts[first] : starts[last]], targets[starts[first] :]
-        kept, kept_places, negatives = data[ends[first] :], columns[ends[first] :], 0
-        for j in range(len(source)):
-            kept[j], kept_places[j] = source[j], places[j]
-            strays += (places[j] < 0) | (places[j] >= size)
-            negatives += source[j] < 0
-        for state in range(first, last):
-            start, end = ends[state], ends[state + 1]
-            short = end - start < LONG_ROW
-            if short and not negatives and abs(_short_sum(data, start, end) - 1) <= 1e-15:
-                continue
-            if not normalise_row(data[start:end]):
-                return state, False, False
-            row = columns[start:end]
-            for j in range(0 if short else len(row) - 1):
-                descents += row[j + 1] <= row[j]
-        if last == first:
-            ends[first + 1] = ends[first]
-        first = max(last, first + 1)
-    return -1, strays > 0, descents > 0
-
-
-@scalar_helper
-def _short_sum(data: Floats, start: int, end: int) -> float:
-    total = 0.0
-    for j in range(np.uint64(start), np.uint64(end)):
-        total += data[j]
-    return total
 
 
 def _expected_rewards(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from .compiled import Floats, Ints, helper, kernel, scalar_helper
-from .mdp import LONG_ROW
+from .stacking import LONG_ROW
 
 # Data, columns, and where each row starts and ends. Unsigned indices are quicker in numba.
 Rows = tuple[Floats, Ints, Ints, Ints]

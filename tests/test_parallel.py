@@ -3,11 +3,13 @@ import subprocess
 import sys
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import aggmdp as am
-from aggmdp import team
+from aggmdp import stacking, team
 
 
 def results(problem, **workers):
@@ -75,3 +77,21 @@ def test_the_solver_gives_one_result_on_any_number_of_threads(monkeypatch, mdp):
     shared = am.solve(mdp)
     assert (shared.values == alone.values).all() and (shared.policy == alone.policy).all()
     assert shared.values == pytest.approx(am.textbook.linear_program(mdp), abs=1e-5)
+
+
+@pytest.mark.parametrize("roomy", [0, 10**6])
+@pytest.mark.parametrize("threads", [1, 2, 7])
+def test_threads_stack_the_matrices_they_were_given(monkeypatch, threads, roomy):
+    monkeypatch.setattr(team, "_ENTRIES_PER_THREAD", 1)
+    monkeypatch.setattr(team, "_MOST_THREADS", threads)
+    monkeypatch.setattr(stacking, "_ROOMY", roomy)
+    rng = np.random.default_rng(0)
+    moves = rng.random((5, 40, 40)) * (rng.random((5, 40, 40)) < rng.random((5, 1, 1))) + np.eye(40)
+    moves /= moves.sum(axis=2, keepdims=True)
+    available = np.c_[rng.random((40, 4)) < 0.7, np.ones(40, bool)]
+    mixed = [sparse.csr_array(p) if action % 2 else p for action, p in enumerate(moves)]
+    stacked = am.MDP(mixed, np.zeros(40), 0.9, available=available).stacked
+    assert stacked.toarray() == pytest.approx((moves * available.T[:, :, None]).reshape(-1, 40))
+    moves[4, 7] /= 2
+    with pytest.raises(ValueError, match="row 7 of action 4 sums to 0.5"):
+        am.MDP(moves, np.zeros(40), 0.9)

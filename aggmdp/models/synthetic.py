@@ -5,7 +5,8 @@ from scipy import sparse
 
 from .. import validation as valid
 from ..compiled import Floats, Ints, Seed
-from ..mdp import MDP, require_entries
+from ..mdp import MDP
+from ..stacking import require_entries
 
 
 def random_mdp(

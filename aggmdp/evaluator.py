@@ -1,13 +1,15 @@
 """Inexact policy evaluation, by whichever method suits the chain.
 
-Plain sweeps suit a chain that mixes quickly, band elimination one that makes short moves, and
-Gauss-Seidel sweeps one that drifts one way. A Krylov method takes over when all of those are slow.
+Plain sweeps suit a chain that mixes quickly, band elimination one that makes short moves, sparse
+elimination one that also resets, and Gauss-Seidel sweeps one that drifts one way. A Krylov method
+takes over when all of those are slow.
 """
 
 from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from . import sweeps
 from .compiled import Floats, Ints
@@ -16,7 +18,10 @@ from .team import Team
 
 # Up to this many states a direct solve is as quick as sweeps, and it settles ties exactly.
 _SMALL = 100
-_PATIENT_ROUNDS = 40
+_HASTY_ROUNDS, _PATIENT_ROUNDS = 5, 40
+# Up to this discount, even slow sweeps finish about as soon as sparse elimination.
+_LONG_SIGHTED = 0.995
+_HUBS, _SHORT_MOVE = 16, 20
 _FEW_ACTIONS = 16
 
 
@@ -62,6 +67,19 @@ class Evaluator:
         down, up = sweeps.bandwidths(self.chain.rows, self.size**2 // 8)
         return len(self.rewards) <= _FEW_ACTIONS and max(down, up) <= self.size // 4
 
+    @cached_property
+    def thin(self) -> bool:
+        """Whether, but for a few hubs, the states can be ordered so that every move is short."""
+        if len(self.rows[0]) > 2 * _SHORT_MOVE * self.rewards.size:
+            return False
+        moves = _matrix(self.rows, self.size).tocoo()
+        hubs = np.argpartition(np.bincount(moves.col, minlength=self.size), -_HUBS)[-_HUBS:]
+        ends = np.array([moves.row % self.size, moves.col])
+        source, target = ends[:, ~np.isin(ends, hubs).any(axis=0)]
+        graph = sparse.csr_array((np.ones(len(source)), (source, target)), (self.size,) * 2)
+        place = np.argsort(reverse_cuthill_mckee(graph))
+        return bool(np.abs(place[source] - place[target]).max(initial=0) <= _SHORT_MOVE)
+
     def improve(self, policy: Ints, values: Floats, span: float, goal: float) -> Floats:
         """Return better values than those of a Bellman step whose changes had this `span`."""
         changed = self.chain.follow(policy) * (len(self.rewards) > 1)
@@ -73,6 +91,8 @@ class Evaluator:
             return self._while_mixing(values, span, target)
         if (direct := self._band_elimination()) is not None:
             return direct
+        if self.slow_rounds > _HASTY_ROUNDS and self.discount > _LONG_SIGHTED and self.thin:
+            return self._sparse_elimination(self.chain.earned[0])
         if not (self.drifts and self._while_drifting(values, target)):
             self.slow_rounds += 1 if changed else 10
             if self.slow_rounds > _PATIENT_ROUNDS or self.stalls:
@@ -162,11 +182,14 @@ class Evaluator:
     def _sparse_elimination(self, right_side: Floats) -> Floats:
         from scipy.sparse.linalg import spsolve
 
-        data, columns, starts, ends = self.chain.rows
-        lengths = (ends - starts).astype(np.int64)
-        pointers = np.r_[0, lengths.cumsum()]
-        entries = np.repeat(starts - pointers[:-1], lengths) + np.arange(pointers[-1])
-        chain = sparse.csr_array((data[entries], columns[entries], pointers), (self.size,) * 2)
-        return spsolve(
-            sparse.eye_array(self.size, format="csr") - self.discount * chain, right_side
-        )
+        chain = _matrix(self.chain.rows, self.size)
+        system = sparse.eye_array(self.size, format="csr") - self.discount * chain
+        return spsolve(system.tocsc(), right_side)
+
+
+def _matrix(rows: Rows, size: int) -> sparse.csr_array:
+    data, columns, starts, ends = rows
+    lengths = (ends - starts).astype(np.int64)
+    pointers = np.r_[0, lengths.cumsum()]
+    entries = np.repeat(starts - pointers[:-1], lengths) + np.arange(pointers[-1])
+    return sparse.csr_array((data[entries], columns[entries], pointers), (len(starts), size))

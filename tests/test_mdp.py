@@ -28,6 +28,12 @@ def blocks(discount):
     return am.MDP(transitions / transitions.sum(axis=2, keepdims=True), rewards, discount)
 
 
+def renewal(discount):
+    wear = 0.4 * np.eye(1000) + 0.6 * np.eye(1000)[np.minimum(np.arange(1000) + 1, 999)]
+    rewards = np.c_[-np.linspace(0, 1, 1000), np.full(1000, -100)]
+    return am.MDP([wear, wear[[0] * 1000]], rewards, discount)
+
+
 FAMILIES = {
     "random": lambda d: am.models.random_mdp(300, 4, discount=d, rng=0),
     "deterministic": lambda d: am.models.random_mdp(300, 3, successors=1, discount=d, rng=0),
@@ -36,6 +42,7 @@ FAMILIES = {
     "wolves": lambda d: am.models.wolves(300, target=(40, 150), discount=d),
     "cycle": lambda d: cycle(301, d),
     "blocks": blocks,
+    "renewal": renewal,
 }
 
 

@@ -28,6 +28,9 @@ MODELS: dict[str, Callable[[], am.MDP]] = {
     "random dense, 1000 × 4": partial(models.random_mdp, 1000, 4, successors=8000, rng=1),
     "random, 100,000 × 5": partial(models.random_mdp, 100_000, 5, rng=1),
     "random, 1,000,000 × 3": partial(models.random_mdp, 1_000_000, 3, successors=3, rng=1),
+    "random, 2 successors": partial(
+        models.random_mdp, 50_000, 4, successors=2, discount=0.99, rng=1
+    ),
     "random, 2000 × 200 actions": partial(models.random_mdp, 2000, 200, rng=1),
     "grid, 30 × 30": partial(models.grid_world, 30, rng=1),
     "grid, 200 × 200": partial(models.grid_world, 200, discount=0.99, rng=1),
@@ -75,7 +78,7 @@ def _quantecon(mdp: am.MDP, dense: bool) -> Solvers:
         return model.solve(method, epsilon=2 * TOLERANCE, max_iter=10**6, **settings).v
 
     slow = mdp.discount > 0.995
-    sweeps = [200] if slow else [10] if mdp.n_states > 500_000 else [5, 20, 50]
+    sweeps = [200] if slow else [10] if mdp.n_states > 500_000 else [2, 5, 20, 50]
     solvers: Solvers = {f"quantecon MPI, k = {k}": partial(solve, "mpi", k=k) for k in sweeps}
     if mdp.n_states <= 3000 or slow:
         solvers["quantecon PI"] = partial(solve, "pi")

@@ -29,9 +29,9 @@ def blocks(discount):
 
 
 def renewal(discount):
-    wear = 0.4 * np.eye(1000) + 0.6 * np.eye(1000)[np.minimum(np.arange(1000) + 1, 999)]
-    rewards = np.c_[-np.linspace(0, 1, 1000), np.full(1000, -100)]
-    return am.MDP([wear, wear[[0] * 1000]], rewards, discount)
+    wear = 0.8 * np.eye(400) + 0.2 * np.eye(400)[np.minimum(np.arange(400) + 1, 399)]
+    rewards = np.c_[-np.linspace(0, 1, 400), np.full(400, -20)]
+    return am.MDP([wear, wear[[0] * 400]], rewards, discount)
 
 
 FAMILIES = {

@@ -19,6 +19,7 @@ from ..files import PathLike, reading, require_size
 MAX_BYTES = 2**30
 # How far down a header may be, under titles and notes.
 _HEADER_ROWS = 100
+_LONGEST_LINE = 100_000
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
@@ -77,9 +78,11 @@ def _read_text(file: Path, names: list[str]) -> pd.DataFrame:
     lines = list(islice(text, _HEADER_ROWS))
     if not "".join(lines).strip():
         raise InputError("is empty")
+    if any(len(line) > _LONGEST_LINE for line in lines):
+        raise InputError(f"has a line above the limit of {_LONGEST_LINE:,} characters")
     with reading("a table"):
         # The names find the header's line, so that a title cannot mislead the sniffer.
-        pieces = [re.split(r'[,;\t|"]', line[:100_000]) for line in lines]
+        pieces = [re.split(r'[,;\t|"]', line) for line in lines]
         top = max(
             range(len(lines)), key=lambda at: (_matches(pieces[at], names), len(pieces[at]) > 1)
         )

@@ -71,6 +71,7 @@ def test_a_workbook_with_notes_a_title_and_dates(tmp_path):
     ("text", "message"),
     [
         ("", "is empty"),
+        pytest.param("x," * 60_000, "limit of 100,000 characters", id="long line"),
         ("unit id,time,wear\n", "no row"),
         (CLEAN.replace("wear", "tear"), 'no column "wear"; the columns are unit id, time, tear'),
         (

@@ -125,6 +125,8 @@ The least gap may need fewer: `search` reaches {best.gap:.3g} with {best.mdp.n_s
 # 3. If a few splits do not close the gap, also move states between groups by simulated annealing,
 #    trading violation against the value that the intended actions give up.
 # 4. With fewer groups than optimal actions, first choose which actions to keep.
+# 5. If the states form a line with short moves, as in a queue, also cut it into ranges and slide their
+#    borders, judging each try by the gap.
 #
 # The four fast methods compete at every size up to $K$, and the best true gap wins. So `search` is
 # never worse than they are with the same seed, and never gets worse as $K$ grows. It stops adding

@@ -2,7 +2,8 @@
 
 Group the states by optimal action, then add one group at a time, splitting by value and
 annealing until the K-MDP agrees with those actions. With fewer groups than optimal actions, do the
-same for the best subsets of actions. The poster's four fast methods compete at every size.
+same for the best subsets of actions. On a line of states, also slide the borders between ranges.
+The poster's four fast methods compete at every size.
 
 What is tried for a given number of groups does not depend on K, and the best over all numbers up
 to K is returned. So the gap never grows with K, and never exceeds that of a fast method.
@@ -19,7 +20,7 @@ from ..compiled import Floats, Ints
 from ..errors import InputError
 from ..parallel import stream
 from ..sweeps import rows_of
-from . import annealing, poster, subsets
+from . import annealing, borders, poster, subsets
 from .annealing import Plan
 from .gap import TIE, Reduction, Solved
 
@@ -57,6 +58,10 @@ def search(solved: Solved, k: int, seed: int) -> Reduction:
             with suppress(InputError):
                 if hunt.gap > 0:
                     hunt.offer(method(solved, size).labels)
+    for labels in borders.slide(solved, k, seed) if hunt.gap > 0 else ():
+        hunt.offer(labels)
+        if hunt.gap <= subsets.least_gap(solved, k):
+            break
     if hunt.best is None:
         raise InputError(
             f"no partition into {k} groups gives a K-MDP that ends; lower the discount"

@@ -46,6 +46,13 @@ def test_matches_exhaustive_search_on_small_models():
     assert np.mean(hits) >= 0.95
 
 
+def test_a_slow_queue_gains_on_the_fast_methods():
+    mdp = am.models.queue(150)
+    small, arrays = am.reduce(mdp, 6), oracles.arrays(mdp)
+    gap = oracles.gap(*arrays, small.labels, oracles.optimum(*arrays)[0])
+    assert small.gap == pytest.approx(gap) and gap < 0.9 * best_fast_gap(mdp, 6)
+
+
 def test_answers_exactly_when_a_partition_is_feasible():
     # A greedy cover would take the last action first, and then need three groups.
     available = np.array([[1, 0, 1], [1, 0, 1], [1, 0, 0], [0, 1, 1], [0, 1, 1], [0, 1, 0]])

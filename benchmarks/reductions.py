@@ -31,8 +31,10 @@ def bins() -> Iterator[Row]:
         ("random, 100,000 × 5", am.models.random_mdp(100_000, 5, rng=1)),
         ("grid, 316 × 316", am.models.grid_world(316, rng=1)),
     ]:
-        solving, _ = best_time(partial(am.solve, mdp))
         for method in ("q-bins", "action-bins"):
-            seconds, _ = best_time(partial(am.reduce, mdp, 50, method=method))
+            # Taking turns exposes both to the same load on the machine.
+            pair = partial(am.solve, mdp), partial(am.reduce, mdp, 50, method=method)
+            turns = [[best_time(work, 0)[0] for work in pair] for _ in range(3)]
+            solving, seconds = map(min, zip(*turns, strict=True))
             times = {"reduce (ms)": 1000 * seconds, "solve (ms)": 1000 * solving}
             yield {"model": name, "method": method, **times, "ratio": seconds / solving}

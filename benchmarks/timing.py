@@ -10,10 +10,10 @@ Row = dict[str, Any]
 def best_time(work: Callable[[], Any], seconds: float = 0.5) -> tuple[float, Any]:
     """Return the least time of repeated calls, and a result.
 
-    There are at least two calls, so one is warm, unless the first takes over five seconds.
+    There are at least three calls, so two are warm, unless the first takes over five seconds.
     """
     times: list[float] = []
-    while len(times) < 2 or sum(times[1:]) < seconds:
+    while len(times) < 3 or sum(times[1:]) < seconds:
         started = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - started)

@@ -18,7 +18,8 @@ from .team import Team
 
 # Up to this many states a direct solve is as quick as sweeps, and it settles ties exactly.
 _SMALL = 100
-_HASTY_ROUNDS, _PATIENT_ROUNDS = 5, 40
+# Slow rounds before trying sparse elimination, ordered sweeps after band elimination, and Krylov.
+_HASTY_ROUNDS, _USUAL_ROUNDS, _PATIENT_ROUNDS = 5, 10, 40
 # Up to this discount, even slow sweeps finish about as soon as sparse elimination.
 _LONG_SIGHTED = 0.995
 _HUBS, _SHORT_MOVE = 16, 20
@@ -90,17 +91,20 @@ class Evaluator:
         if self.mixes:
             return self._while_mixing(values, span, target)
         if (direct := self._band_elimination()) is not None:
-            return direct
-        if self.slow_rounds > _HASTY_ROUNDS and self.discount > _LONG_SIGHTED and self.thin:
-            return self._sparse_elimination(self.chain.earned[0])
-        if not (self.drifts and self._while_drifting(values, target)):
+            values, self.slow_rounds = direct, self.slow_rounds + 1
+            if self.slow_rounds <= _USUAL_ROUNDS:
+                return values
+        elif self.slow_rounds > _HASTY_ROUNDS and self.discount > _LONG_SIGHTED and self.thin:
+            values = self._sparse_elimination(self.chain.earned[0])
+        elif not (self.drifts and self._while_drifting(values, target)):
             self.slow_rounds += 1 if changed else 10
             if self.slow_rounds > _PATIENT_ROUNDS or self.stalls:
                 values = self._krylov(values, target)
             elif self._sweep(values, target, 16)[1] < span * self.discount**32 / 4:
                 # The chain does mix, if slowly.
                 self.slow_rounds = 0
-        if changed and self.orderly:
+        # This carries a change of policy along a chain; a Bellman step moves it by one state.
+        if changed and (self.drifts or self.orderly):
             sweeps.gauss_seidel(self.rows, self.rewards, self.dwell, self.discount, values)
         return values
 

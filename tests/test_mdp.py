@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import aggmdp as am
+from aggmdp import sweeps
 from tests import oracles
 from tests.oracles import seeds
 
@@ -195,3 +196,14 @@ def test_bad_models_are_named(change, message):
 def test_bad_policies_are_named(policy, message):
     with pytest.raises(ValueError, match=message):
         am.evaluate(am.MDP([TWO, TWO], [1, 2], 0.9, available=[[1, 1], [1, 0]]), policy)
+
+
+@pytest.mark.parametrize("resets", [False, True])
+def test_a_distant_reward_is_found_in_few_rounds(monkeypatch, resets):
+    size, states, rounds, backup = 2000, np.arange(2000), [], sweeps.backup
+    monkeypatch.setattr(sweeps, "backup", lambda *parts: rounds.append(backup(*parts)))
+    back, onward = (states - 1).clip(0) * (not resets), (states + 1).clip(0, size - 1)
+    moves = [sparse.eye_array(size, format="csr")[targets] for targets in (back, onward)]
+    rewards = np.c_[np.full(size, 1e-3), states == size - 1]
+    values = am.solve(am.MDP(moves, rewards, 0.999)).values
+    assert values == pytest.approx(1000 * 0.999 ** states[::-1], abs=1e-6) and len(rounds) < 30

@@ -16,7 +16,7 @@ from quantecon.markov import DiscreteDP
 import aggmdp as am
 from aggmdp import models
 
-from .timing import Row, best_time, versus
+from .timing import Row, best_time, in_turns, versus
 
 Solvers = dict[str, Callable[[], np.ndarray]]
 TOLERANCE = 1e-6
@@ -50,17 +50,23 @@ def compare(name: str, mdp: am.MDP) -> Row:
     transitions = np.stack([p.toarray() for p in mdp.transitions]) if dense else mdp.transitions
     inputs = transitions, np.array(mdp.rewards, order="C"), mdp.discount
     available = None if mdp.available.all() else mdp.available
-    am.solve(am.MDP(*inputs, available=available))
-    ours, solution = best_time(lambda: am.solve(am.MDP(*inputs, available=available)))
-    times = {}
-    for peer, solver in (_quantecon(mdp, dense) | _mdpsolver(mdp) | _toolbox(mdp)).items():
+
+    def solve() -> np.ndarray:
+        return am.solve(am.MDP(*inputs, available=available)).values
+
+    exact, times = solve(), {}
+    solvers = _quantecon(mdp, dense) | _mdpsolver(mdp) | _toolbox(mdp)
+    for peer, solver in solvers.items():
         seconds, values = best_time(solver, 0.15)
         # A peer counts only if it reaches the same accuracy.
-        if np.abs(values - solution.values).max() <= 2 * TOLERANCE:
+        if np.abs(values - exact).max() <= 2 * TOLERANCE:
             times[peer] = seconds
     assert any(peer.startswith("quantecon") for peer in times), f"quantecon disagrees on {name}"
     fastest = min(times, key=times.__getitem__)
-    return versus(name, ours, fastest, times[fastest], **{"peers agreeing": len(times)})
+    ours, theirs = in_turns(solve, solvers[fastest])
+    return versus(
+        name, ours, fastest, min(theirs, times[fastest]), **{"peers agreeing": len(times)}
+    )
 
 
 def _by_state(mdp: am.MDP):

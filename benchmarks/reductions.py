@@ -7,7 +7,7 @@ from functools import partial
 import aggmdp as am
 from aggmdp.kmdp.reduction import METHODS
 
-from .timing import Row, best_time
+from .timing import Row, best_time, in_turns
 
 
 def methods() -> Iterator[Row]:
@@ -32,9 +32,7 @@ def bins() -> Iterator[Row]:
         ("grid, 316 × 316", am.models.grid_world(316, rng=1)),
     ]:
         for method in ("q-bins", "action-bins"):
-            # Taking turns exposes both to the same load on the machine.
-            pair = partial(am.solve, mdp), partial(am.reduce, mdp, 50, method=method)
-            turns = [[best_time(work, 0)[0] for work in pair] for _ in range(3)]
-            solving, seconds = map(min, zip(*turns, strict=True))
+            reducing = partial(am.reduce, mdp, 50, method=method)
+            solving, seconds = in_turns(partial(am.solve, mdp), reducing)
             times = {"reduce (ms)": 1000 * seconds, "solve (ms)": 1000 * solving}
             yield {"model": name, "method": method, **times, "ratio": seconds / solving}

@@ -22,6 +22,12 @@ def best_time(work: Callable[[], Any], seconds: float = 0.5) -> tuple[float, Any
     return min(times), result
 
 
+def in_turns(*works: Callable[[], Any]) -> list[float]:
+    """Return the least time of each. Taking turns exposes all to the same load on the machine."""
+    turns = [[best_time(work, 0.1)[0] for work in works] for _ in range(3)]
+    return [min(times) for times in zip(*turns, strict=True)]
+
+
 def versus(work: str, ours: float, peer: str, theirs: float, **more: Any) -> Row:
     """Return a row that compares two times, given in seconds."""
     times = {"ours (ms)": 1000 * ours, "peer": peer, "peer (ms)": 1000 * theirs}

@@ -6,6 +6,7 @@ policy. Annealing towards that policy then leads nowhere, but a line has few bor
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 
 import numpy as np
 
@@ -18,10 +19,9 @@ _FEWEST_STATES, _SHORT_MOVE, _MOST_GROUPS = 30, 3, 20
 _TRIES, _TRIED_STATES = 250, 300_000
 
 
-def slide(solved: Solved, k: int, seed: int) -> Iterator[Ints]:
-    """Yield a partition into ranges for each number of groups up to `k`, if the model is a line."""
-    size = solved.mdp.n_states
-    ranks = np.argsort(np.argsort(solved.values, kind="stable"))
+def slide(solved: Solved, order: Ints, k: int, seed: int) -> Iterator[Ints]:
+    """Cut `order` into ranges, for each number of groups up to `k`, if the model is a line."""
+    size, ranks = len(order), np.argsort(order)
     moves = solved.mdp.stacked[solved.policy * size + np.arange(size)].tocoo()
     distance = moves.data @ np.abs(ranks[moves.row] - ranks[moves.col]) / size
     if size < _FEWEST_STATES or distance > _SHORT_MOVE:
@@ -29,6 +29,11 @@ def slide(solved: Solved, k: int, seed: int) -> Iterator[Ints]:
 
     def labels(borders: Ints) -> Ints:
         return np.searchsorted(np.unique(borders), ranks, side="right")
+
+    # With few borders, many tries repeat an earlier one.
+    @cache
+    def gap_of(borders: frozenset[int]) -> float:
+        return solved.assess(labels(np.array(list(borders)))).gap
 
     rng, borders, least = stream(seed), np.zeros(0, int), np.inf
     for _ in range(2, min(k, _MOST_GROUPS) + 1):
@@ -40,6 +45,6 @@ def slide(solved: Solved, k: int, seed: int) -> Iterator[Ints]:
             place = near if rng.random() < 0.7 else rng.integers(1, size)
             tried[rng.integers(len(tried))] = np.clip(place, 1, size - 1)
             with suppress(InputError):
-                if (gap := solved.assess(labels(tried)).gap) <= least:
+                if (gap := gap_of(frozenset(tried.tolist()))) <= least:
                     borders, least = tried, gap
         yield labels(borders)

@@ -58,10 +58,12 @@ def search(solved: Solved, k: int, seed: int) -> Reduction:
             with suppress(InputError):
                 if hunt.gap > 0:
                     hunt.offer(method(solved, size).labels)
-    for labels in borders.slide(solved, k, seed) if hunt.gap > 0 else ():
-        hunt.offer(labels)
-        if hunt.gap <= subsets.least_gap(solved, k):
-            break
+    if hunt.gap > 0:
+        floor = subsets.least_gap(solved, k)
+        for labels in borders.slide(solved, hunt.terrain.order, k, seed):
+            hunt.offer(labels)
+            if hunt.gap <= floor:
+                break
     if hunt.best is None:
         raise InputError(
             f"no partition into {k} groups gives a K-MDP that ends; lower the discount"

@@ -11,6 +11,7 @@ from .stacking import LONG_ROW
 
 # Data, columns, and where each row starts and ends. Unsigned indices are quicker in numba.
 Rows = tuple[Floats, Ints, Ints, Ints]
+# Rows this long on average are read as quickly where they lie as from a copy.
 _LEFT_IN_PLACE = 256
 
 

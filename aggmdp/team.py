@@ -1,4 +1,7 @@
-"""Share a compiled pass among threads. The result does not depend on how many there are."""
+"""Share a compiled pass among threads. The result does not depend on how many there are.
+
+A pass writes in place and may last under a millisecond, so it cannot go through `run_jobs`.
+"""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
